@@ -1,0 +1,1 @@
+"""Streaming feature selection for text."""
