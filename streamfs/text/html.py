@@ -47,10 +47,7 @@ def extract(page: str | bytes) -> str:
     'Grain\\nWheat rose'
     """
     if isinstance(page, bytes):
-        # The HTML5 names leave out cp949, the detector's answer for Korean.
-        page = bytes_to_str(
-            page, detect_encoding(page, from_html_meta=True, html5_compatible=False) or "utf-8"
-        )
+        return extract(decode(page))
     if len(page) > 3 * DEPTH and page.count("<") > DEPTH:
         _check_depth(page)
     if len(page) > 2 * ATTRIBUTES:
@@ -64,6 +61,14 @@ def extract(page: str | bytes) -> str:
         text = _text(tree, skip=_NAVIGATION) or _text(tree)
     title = tree.title
     return f"{title}\n{text}" if title else text
+
+
+def decode(content: bytes, charset: str | None = None) -> str:
+    """Text from the web, in the charset that its server named, or else its own, or else the detected one."""
+    # The HTML5 names leave out cp949, which is the detector's answer for Korean.
+    charset = charset or detect_encoding(content, from_html_meta=True, html5_compatible=False)
+    text: str = bytes_to_str(content, charset or "utf-8")
+    return text
 
 
 def _text(tree: HTMLTree, main_content: bool = False, skip: list[str] | None = None) -> str:

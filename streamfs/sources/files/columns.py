@@ -32,11 +32,13 @@ _TIMES = (
     "时间",
     "日期",
 )
+TEXT_NAMES = {*CONTENT, *_BODIES, *_SUMMARIES, *_TITLES}
+OTHER_NAMES = {*_LABELS, *_OTHER_LABELS, *_IDS, *_TIMES, "url", "delete"}
 _PUNCTUATION = re.compile(r"[\s_\-\ufeff\u200b]+")
 
 
 class Columns(NamedTuple):
-    """The positions, from 0, that supply each field. Texts are joined; otherwise the first with a value counts."""
+    """The positions, from 0, that supply each field. Texts are joined; of others, the first value counts."""
 
     text: list[int]
     html: list[int]

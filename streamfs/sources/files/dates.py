@@ -22,7 +22,7 @@ _ZONES = {
 
 
 class Dates:
-    """Reads the times of one file. Whether the day or the month comes first is settled once, for all its rows."""
+    """Reads the times of one file. Whether the day or the month comes first is settled once for all rows."""
 
     def __init__(self, order: str | None, column: Callable[[], Iterable[object]]) -> None:
         self._order = order
@@ -53,7 +53,7 @@ class Dates:
         except (ValueError, OverflowError, KeyError, ArithmeticError) as error:
             cause = error if isinstance(error, InvalidDocument) else "is not a date"
             raise InvalidDocument(
-                f"{value!r:.60} {cause}: write it like 2026-01-31T10:00:00Z, or give another --time-column, or none"
+                f"{value!r:.60} {cause}: write it like 2026-01-31T10:00:00Z, or give --time-column none"
             ) from error
 
     def _day(self, match: re.Match[str]) -> date:

@@ -27,6 +27,11 @@ def location(path: Path) -> bytes:
     return os.fsencode(path.resolve())
 
 
+def of_file(path: Path) -> str:
+    """The id of a file that is one document. It is its place, so an edited file replaces its old text."""
+    return short(digest(location(path)))
+
+
 class Occurrences:
     """Counts how often each hash has been seen, in 16 to 32 bytes a row where a dict would take 100."""
 
@@ -82,7 +87,7 @@ def id_maker(source: Input) -> Callable[[dict[str, Any], int], str]:
 
 
 def id_text(value: object) -> object:
-    """An id as ``document.parse`` would spell it, so that a prefix can go before it. None, if it is missing."""
+    """An id as ``document.parse`` would spell it, so that a prefix can go before it. NaN is no id."""
     if isinstance(value, bytes):
         return value.decode(errors="backslashreplace")
     if isinstance(value, float):

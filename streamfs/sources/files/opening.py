@@ -8,12 +8,12 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, nullcontext
+from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from streamfs import limits
 from streamfs.errors import InvalidDocument, InvalidFile
@@ -45,6 +45,11 @@ def not_text(options: FileOptions) -> str:
     return f"the text is not {options.encoding or 'UTF-8'}: give its --encoding, such as cp1252 or gb18030"
 
 
+def printable(path: str | Path) -> str:
+    """A file's name as valid Unicode, which a name on disk need not be."""
+    return str(path).encode(errors="backslashreplace").decode()
+
+
 def text_encoding(head: bytes, options: FileOptions) -> str:
     return options.encoding or ("utf-16" if head[:2] in (b"\xff\xfe", b"\xfe\xff") else "utf-8")
 
@@ -59,6 +64,7 @@ class Input:
     skipped: Counter[str] = field(default_factory=Counter)
     advance: Callable[[int], None] = lambda size: None
     """Told of the bytes taken from the file."""
+    _files: ExitStack = field(default_factory=ExitStack, init=False)
 
     @property
     def live(self) -> bool:
@@ -72,19 +78,49 @@ class Input:
     def error(self, cause: str, line: int | None = None) -> InvalidFile:
         return InvalidFile(f"{self.name}:{line}: {cause}" if line else f"{self.name}: {cause}")
 
+    def check_expansion(self, packed: int, unpacked: int) -> None:
+        if unpacked > EXPANSION_FROM and unpacked > EXPANSION * packed:
+            raise self.error(f"it expands past the limit of {EXPANSION} times its size: decompress it first")
+
     @contextmanager
     def open(self) -> Iterator[tuple[str, io.BufferedReader]]:
         """The name of the format, and the content. Text formats come as UTF-8 with no byte-order mark."""
-        try:
-            with self.path.open("rb") if self.path else nullcontext(sys.stdin.buffer) as file:
-                head, chunks = _peek(self._unpacked(file))
-                encoding = text_encoding(head, self.options)
-                kind = self.options.input_format or self._format(head, encoding)
-                if kind in _TEXT_FORMATS and encoding != "utf-8":
+        with self._chunks() as content:
+            head, chunks = _peek(content)
+            encoding = text_encoding(head, self.options)
+            kind = self.options.input_format or self._format(head, encoding)
+            if kind in _TEXT_FORMATS:
+                if encoding != "utf-8":
                     chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))
-                if kind in _TEXT_FORMATS:
-                    chunks = chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
-                yield kind, io.BufferedReader(_Stream(chunks), _CHUNK)
+                chunks = chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
+            yield kind, io.BufferedReader(_Stream(chunks), _CHUNK)
+
+    def start(self, size: int) -> bytes:
+        """The content, up to this many bytes."""
+        with self._chunks() as chunks:
+            return io.BufferedReader(_Stream(chunks)).read(size)
+
+    def seekable(self, stream: io.BufferedReader, signature: bytes) -> IO[bytes]:
+        """For a format with its index at the end: the file, or a copy if it is compressed or a pipe."""
+        if self.path and not self.live:
+            file = self._files.enter_context(self.path.open("rb"))
+            if file.peek().startswith(signature):
+                return file
+        import shutil
+        import tempfile
+
+        copy = self._files.enter_context(tempfile.TemporaryFile())  # noqa: SIM115
+        shutil.copyfileobj(stream, copy)
+        copy.seek(0)
+        return copy
+
+    @contextmanager
+    def _chunks(self) -> Iterator[Iterator[bytes]]:
+        try:
+            with ExitStack() as self._files:
+                yield self._unpacked(
+                    self._files.enter_context(self.path.open("rb")) if self.path else sys.stdin.buffer
+                )
         except UnicodeError as error:
             raise self.error(not_text(self.options)) from error
         except EOFError as error:
@@ -121,10 +157,7 @@ class Input:
 
         for chunk in _decompressed(*_peek(iter(read, b""))):
             given += len(chunk)
-            if given > EXPANSION_FROM and given > EXPANSION * taken:
-                raise self.error(
-                    f"it expands past the limit of {EXPANSION} times its size: decompress it first"
-                )
+            self.check_expansion(taken, given)
             yield chunk
 
 
@@ -180,6 +213,10 @@ class _Stream(io.RawIOBase):
     def __init__(self, chunks: Iterator[bytes]) -> None:
         self._chunks = filter(None, chunks)
         self._rest = memoryview(b"")
+        self._given = 0
+
+    def tell(self) -> int:
+        return self._given
 
     def readable(self) -> bool:
         return True
@@ -189,4 +226,5 @@ class _Stream(io.RawIOBase):
         size = min(len(buffer), len(rest))
         buffer[:size] = rest[:size]
         self._rest = rest[size:]
+        self._given += size
         return size

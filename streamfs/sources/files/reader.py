@@ -11,7 +11,7 @@ from streamfs.errors import InvalidDocument, InvalidFile
 from streamfs.message import Message
 from streamfs.sources.files import columns, identity, records
 from streamfs.sources.files.fields import Records, with_times
-from streamfs.sources.files.opening import Input, Rows
+from streamfs.sources.files.opening import Input, Rows, printable
 from streamfs.sources.files.options import NONE, FileOptions
 
 _RECORDS = {"jsonl": records.json_lines, "json": records.json_values, "msgpack": records.msgpack_values}
@@ -41,7 +41,7 @@ class FileReader:
         sizes: dict[Path | None, int | None] = {}
         for given in [paths] if isinstance(paths, str | Path) else paths:
             path = None if given == "-" else Path(given)
-            name = str(given).encode(errors="backslashreplace").decode() if path else "stdin"
+            name = printable(given) if path else "stdin"
             try:
                 size = _size(path) if path else None
             except OSError as error:
@@ -49,6 +49,7 @@ class FileReader:
             key = path.resolve() if path else None
             inputs[key], sizes[key] = Input(name, path, options, self.skipped, self._advance), size
         self._inputs = list(inputs.values())
+        self._sizes = {inputs[key].name: size or 0 for key, size in sizes.items()}
         self.bytes_total = None if None in sizes.values() else sum(filter(None, sizes.values()))
         self._by_url = None
         if options.url_labels is not None:
@@ -58,6 +59,8 @@ class FileReader:
 
     def _advance(self, size: int) -> None:
         self.bytes_read += size
+        if self.bytes_total is not None:
+            self.bytes_read = min(self.bytes_read, self.bytes_total)
 
     def __iter__(self) -> Iterator[Message]:
         self.skipped.clear()
@@ -72,9 +75,12 @@ class FileReader:
                     self._position += 1
                     yield Message(payload, origin, self._start, self._position, stamp)
                 continue
+            done = self.bytes_read
             with source.open() as (kind, stream):
                 rows, names = _rows(source, kind, stream)
                 yield from self._messages(source, with_times(source, rows, _reread), names, kind in _TABLES)
+            if source.path and not source.live:  # Parquet and xlsx are not read from start to end.
+                self.bytes_read = done + self._sizes[source.name]
 
     def _messages(self, source: Input, rows: Rows, names: list[object], table: bool) -> Iterator[Message]:
         options, name, live = self.options, source.name, source.live
@@ -136,8 +142,8 @@ class FileReader:
         earlier = self._table_ids.before(identity.digest(given.encode()))
         if earlier and repeats == "refuse":
             raise InvalidDocument(
-                f"an earlier row also has the id {given!r:.100}: give --repeated-ids replace to count the newest, "
-                "--repeated-ids keep to count both, or --id-prefix if the rows are in different files"
+                f"an earlier row also has the id {given!r:.100}: give --repeated-ids replace to count the "
+                "newest, --repeated-ids keep to count both, or --id-prefix '{file}:' to keep files apart"
             )
         return f"{given}\x1f{earlier + 1}" if earlier else given
 

@@ -1,0 +1,93 @@
+"""The rows of one sheet of an xlsx workbook."""
+
+import re
+import zipfile
+from io import BufferedReader
+from itertools import islice
+from typing import IO, Any
+
+from streamfs.errors import MissingExtra
+from streamfs.sources.files import header
+from streamfs.sources.files.opening import Input, Rows
+
+try:
+    from python_calamine import CalamineError, CalamineWorkbook, SheetVisibleEnum
+except ImportError as error:
+    raise MissingExtra("Reading xlsx", "xlsx") from error
+
+UNPACKED_BYTES = 1 << 30
+CELLS = 50_000_000
+"""The rectangle from A1 to a sheet's last value. The library holds all of it, at 32 bytes a cell."""
+
+_FILLED = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)><(?!/)""")
+
+
+def sheet_rows(source: Input, stream: BufferedReader) -> Rows:
+    file = source.seekable(stream, b"PK")
+    try:
+        _check_size(source, file)
+        file.seek(0)
+        with CalamineWorkbook.from_filelike(file) as book:
+            sheet = _choose(source, book)
+    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
+        raise source.error(f"not a valid xlsx workbook: {error}") from error
+    if sheet is not None:
+        margin = [""] * sheet.start[1]  # so that column B is position 2
+        yield from enumerate((margin + row for row in sheet.iter_rows()), 1)
+
+
+def _choose(source: Input, book: Any) -> Any:
+    names, wanted = book.sheet_names, source.options.sheet
+    if wanted is not None:
+        found = [name for name in names if name.casefold() == str(wanted).casefold()]
+        if not found and str(wanted).isdecimal() and 1 <= int(wanted) <= len(names):
+            found = [names[int(wanted) - 1]]
+        if not found:
+            raise source.error(f"--sheet is {wanted!r}, but its sheets are: {', '.join(map(repr, names))}")
+    else:
+        found = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
+    sheets = [sheet for sheet in map(book.get_sheet_by_name, found) if sheet.start is not None]
+    tables = [
+        sheet
+        for sheet in sheets
+        if any(header.has_text(row, source.options) for row in islice(sheet.iter_rows(), header.HEAD))
+    ] or sheets
+    if len(tables) > 1:
+        rivals = ", ".join(repr(sheet.name) for sheet in tables)
+        raise source.error(f"several sheets could hold the documents: choose with --sheet from {rivals}")
+    if len(sheets) > 1:
+        source.skipped["sheets with no text column"] += len(sheets) - 1
+    return tables[0] if tables else None
+
+
+def _check_size(source: Input, file: IO[bytes]) -> None:
+    with zipfile.ZipFile(file) as archive:
+        parts = archive.infolist()
+        if not any(part.filename.lower().startswith("xl/") for part in parts):
+            raise source.error("a zip archive must be unpacked first, unless it is an xlsx workbook")
+        if sum(part.file_size for part in parts) > UNPACKED_BYTES:
+            raise source.error(
+                f"it unpacks to more than the limit of {UNPACKED_BYTES >> 30} GiB: save it as CSV"
+            )
+        source.check_expansion(
+            sum(part.compress_size for part in parts), sum(part.file_size for part in parts)
+        )
+        for part in parts:
+            if "worksheets/" in part.filename.lower():
+                with archive.open(part) as content:
+                    if _extent(content) > CELLS:
+                        raise source.error(
+                            f"a sheet spans more than the limit of {CELLS:,} cells: save it as CSV"
+                        )
+
+
+def _extent(sheet: IO[bytes]) -> int:
+    """The cells in a sheet's rectangle. The size that it declares may count empty cells, or be absent."""
+    height, letters, tail = 0, set(), b""
+    while chunk := sheet.read(1 << 20):
+        for column, row in _FILLED.findall(tail + chunk):
+            letters.add(column)
+            height = max(height, int(row))
+        tail = chunk[-256:]
+    widths = (sum((letter - 64) * 26**power for power, letter in enumerate(name[::-1])) for name in letters)
+    return height * max(widths, default=0)
