@@ -11,6 +11,7 @@ _NUMERIC = re.compile(r"(?<![\d:.+/-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d
 _EPOCH = re.compile(r"-?\d{9,13}(\.\d+)?")
 _BARE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _COMPACT = re.compile(r"(19|20)\d{6}(\d{6})?")
+_ORDERED = re.compile(r"(?i)\d{4}[-/.]\d|^\d{4}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
 _CHINESE = re.compile(r"(\d{4}) ?[年년] ?(\d\d?) ?[月월] ?(\d\d?) ?[日일]")
 # As in "GMT+0100 (Central European Time)". dateutil would give that offset the opposite sign.
 _NOISE = re.compile(r"\b(?:GMT|UTC)(?=[+-]\d)|\([^()]*\)$|^'")
@@ -50,7 +51,7 @@ class Dates:
             return _spelled(text)
         except InvalidOption:
             raise
-        except (ValueError, OverflowError, KeyError, ArithmeticError) as error:
+        except (ValueError, ArithmeticError) as error:
             cause = error if isinstance(error, InvalidDocument) else "is not a date"
             raise InvalidDocument(
                 f"{value!r:.60} {cause}: write it like 2026-01-31T10:00:00Z, or give --time-column none"
@@ -101,12 +102,14 @@ def _readings(first: str, _: str, second: str, third: str) -> dict[str, date]:
 def _spelled(text: str) -> str:
     text = _NOISE.sub("", _CHINESE.sub(r"\1-\2-\3 ", text)).strip()
     if _BARE_NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
-        raise InvalidDocument("is a number, not a date")
+        raise InvalidDocument("is a number, such as a spreadsheet leaves in a cell with no date format")
     try:
         if not text.isdecimal():
             return datetime.fromisoformat(text).isoformat()
     except ValueError:
         pass
+    if not _ORDERED.search(text):
+        raise ValueError(text)
     from dateutil import parser
 
     # Whatever the text leaves out is taken from the default, so two defaults show whether it is whole.

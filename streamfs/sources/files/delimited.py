@@ -13,7 +13,7 @@ from streamfs.sources.files import header
 from streamfs.sources.files.opening import Input, Rows, not_text, too_large
 
 _DELIMITERS = "\t,;|"
-_REREAD = 8 * limits.MESSAGE_BYTES
+_SAMPLED_LINES = 1000
 
 Line = tuple[int, str | None]
 """A line after its number. One that is too long is None."""
@@ -31,7 +31,8 @@ class Delimited:
         self._lines = self._read(stream)
         self._waiting: deque[Line] = deque()
         self._taken: list[Line] = []
-        self._size = self._reread = 0
+        self._size = self._allowance = 0
+        self._samples: set[tuple[int, str]] = set()
         self._quoted = False
         self._delimiter = self._sniff("\t" if kind == "tsv" else ",")
 
@@ -44,6 +45,7 @@ class Delimited:
                     line = read()
                 yield number, None
                 continue
+            self._allowance += 4 * (len(line) + 8)
             try:
                 line.isascii() or line.encode()
             except UnicodeEncodeError as error:
@@ -68,26 +70,28 @@ class Delimited:
                     return delimiter
             if options.delimiter or sum(map(len, sample)) > 1 << 20:
                 break
-        scores = {delimiter: self._fit(_split(sample, delimiter)) for delimiter in candidates}
-        best = [delimiter for delimiter, score in scores.items() if score == max(scores.values())]
-        if not scores[best[0]][0]:
-            return options.delimiter or usual
-        if len(best) > 1 and "\t" not in best:
+        scores = {delimiter: self._fit(sample, delimiter) for delimiter in candidates}
+        top = max(score[:2] for score in scores.values())
+        best = [delimiter for delimiter, score in scores.items() if score[:2] == top]
+        if top[0] and len(best) > 1 and "\t" not in best:
             raise self._source.error(
                 f"either {best[0]!r} or {best[1]!r} could separate cells: give --delimiter"
             )
-        return "\t" if "\t" in best else best[0]
+        delimiter = "\t" if top[0] and "\t" in best else best[0]
+        self.width = scores[delimiter][2]
+        return delimiter
 
-    def _fit(self, rows: list[list[str]]) -> tuple[int, int]:
-        """Whether a row looks like a header, and how many rows agree on a width of several cells."""
+    def _fit(self, sample: list[str], delimiter: str) -> tuple[int, int, int]:
+        """How like a table the sample is (0 to 2), how many rows have the usual width, and that width."""
         options = self._source.options
-        widths = Counter(len(row) for row in rows if row)
-        if not options.no_header and any(header.has_text(row, options) for row in rows if len(row) > 1):
-            return 2, max(count for width, count in widths.items() if width > 1)
-        if not widths or (common := widths.most_common(1)[0])[0] == 1:
-            return 0, 0
-        first = next(row for row in rows if row)
-        return (0, 0) if len(first) == 1 and header.has_text(first, options) else (1, common[1])
+        rows = [row for row in _split(sample, delimiter) if row]
+        plain = [line.split("\t") for line in sample if line.strip()] if delimiter == "\t" else []
+        widths = Counter(map(len, rows)) | Counter(len(row) for row in plain if len(row) > 1)
+        width, count = widths.most_common(1)[0] if widths else (1, 0)
+        named = [] if options.no_header else [row for row in rows if header.has_text(row, options)]
+        if named and (wide := len(max(named, key=len))) > 1:
+            return 2, widths[wide], wide
+        return (0, 0, 1) if width == 1 or (named and named[0] is rows[0]) else (1, count, width)
 
     def __iter__(self) -> Rows:
         delimiter, waiting = self._delimiter, self._waiting
@@ -95,10 +99,11 @@ class Delimited:
             number, text = line
             if text is None:
                 yield number, too_large()
-            elif '"' in text:
-                yield number, self._with_quotes(number, text)
-            else:
-                yield number, text.rstrip("\r\n").split(delimiter)
+                continue
+            row = self._with_quotes(number, text) if '"' in text else text.rstrip("\r\n").split(delimiter)
+            if number <= _SAMPLED_LINES and isinstance(row, list):
+                self._samples.update(one for one in enumerate(row[:100]) if 0 < len(one[1]) <= 100)
+            yield number, row
 
     def _with_quotes(self, number: int, text: str) -> list[str] | InvalidDocument:
         self._taken, self._size = [], len(text)
@@ -109,20 +114,57 @@ class Delimited:
             row = InvalidDocument('a quote is not closed, or a quote inside a quoted cell is not written ""')
         except InvalidDocument as error:
             row = error
-        whole = isinstance(row, list) and (len(row) == self.width or not self.width)
-        if self._delimiter == "\t":  # Some programs quote TSV cells, and others write quotes as they come.
-            plain = text.rstrip("\r\n").split("\t")
-            if len(plain) != self.width:
-                self._quoted |= whole and bool(self.width)
-            elif not whole or (self._taken and not self._quoted and self._all_rows(self._taken)):
+        whole = isinstance(row, list) and self._fits(row)
+        if whole and not self._taken:
+            return row
+        plain = self._plain(text)
+        if self._delimiter == "\t" and self._fits(plain):
+            # Some programs quote TSV cells, and others write quotes as they come.
+            if (
+                isinstance(row, InvalidDocument)
+                or not whole
+                or self._swallows(row, plain)
+                or self._is_bare(text)
+            ):
                 row, whole = plain, False
-        elif isinstance(row, list) and self._taken and not whole:
-            row = InvalidDocument(
-                f"a quote that opens here gives a row of {len(row)} cells, not {self.width}"
+        elif isinstance(row, list) and self._taken and (not whole or self._swallows(row, plain)):
+            row, whole = (
+                InvalidDocument("a quote that opens here is not closed, or closes in another row"),
+                False,
             )
+        self._quoted |= whole
         if not whole:
             self._put_back(number)
         return row
+
+    def _plain(self, text: str) -> list[str]:
+        return text.rstrip("\r\n").split(self._delimiter)
+
+    def _fits(self, row: list[str]) -> bool:
+        return not self.width or header.fits(row, self.width)
+
+    def _is_bare(self, text: str) -> bool:
+        """Whether the lines between two quotes of a TSV file are likelier to be rows than one cell."""
+        escaped = '""' in text or any('""' in (line or "") for _, line in self._taken)
+        return (
+            not (self._quoted or escaped) and text.count("\t") < self.width and self._share_of_rows() >= 0.8
+        )
+
+    def _share_of_rows(self) -> float:
+        """How many of the lines that an open quote took in could be rows of their own."""
+        fitting = [self._fits(self._plain(text)) for _, text in self._taken if text and text.strip()]
+        return sum(fitting) / max(1, len(fitting))
+
+    def _swallows(self, row: list[str], first: list[str]) -> bool:
+        """Whether two stray quotes joined rows: each line fits, and another column's value is inside."""
+        if not self._fits(first) or self._share_of_rows() < 1:
+            return False
+        lines = [first, *(self._plain(text) for _, text in self._taken if text and text.strip())]
+        known = self._samples.union(enumerate(row))
+        joined = next((place for place, cell in enumerate(row) if "\n" in cell or "\r" in cell), 0)
+        inside = [(place, cell) for line in lines[:-1] for place, cell in enumerate(line) if place > joined]
+        inside += [(place, cell) for line in lines[1:] for place, cell in enumerate(line[:joined])]
+        return any(cell and (place, cell) in known for place, cell in inside)
 
     def _parse(self, text: str) -> list[str]:
         # Spaces before a quote are common in typed files, but they are cells if a space is the delimiter.
@@ -138,13 +180,10 @@ class Delimited:
                 raise InvalidDocument(f"a quote is not closed, or {too_large()}")
             yield line[1]
 
-    def _all_rows(self, lines: list[Line]) -> bool:
-        return all(text.count("\t") + 1 == self.width for _, text in lines if text and text.strip())
-
     def _put_back(self, number: int) -> None:
         self._waiting.extendleft(reversed(self._taken))
-        self._reread += self._size if self._taken else 0
-        if self._reread > _REREAD:
+        self._allowance -= self._size if self._taken else 0
+        if self._allowance < -limits.MESSAGE_BYTES:  # or the time would grow with the square of the file
             raise self._source.error("too many quotes are not closed, and the rest was not read", number)
 
 

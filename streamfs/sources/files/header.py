@@ -27,6 +27,11 @@ def is_blank(row: Sequence[object]) -> bool:
     return not any(str(cell).strip(" \t\r\n\xa0\x1a") for cell in row)
 
 
+def fits(row: Sequence[object], width: int) -> bool:
+    """Whether the row has this many cells, apart from any empty ones that trailing separators add."""
+    return len(row) == width or (len(row) > width and is_blank(row[width:]))
+
+
 def _found(row: Sequence[object], options: FileOptions) -> tuple[bool, bool]:
     """Whether the row names a text column, and another known column. Positions prove nothing."""
     keys = {columns.normal(cell) for cell in row if len(str(cell)) <= 200}
@@ -72,7 +77,10 @@ def split(source: Input, rows: Rows) -> tuple[list[object], Rows]:
     if not is_certain(row, options):
         usual = Counter(filled.values()).most_common(1)[0][0]
         # A title has one cell. A header may have fewer than the data, whose first column is often unnamed.
-        line, row = next(one for one in good if filled[one[0]] >= min(usual, 2) or has_text(one[1], options))
+        wide = [one for one in good if filled[one[0]] >= min(usual, 2)]
+        by_position = any(str(name).isdecimal() for name in (*options.text_columns, options.html_column))
+        named = [] if by_position else [one for one in wide + good[:1] if has_text(one[1], options)]
+        line, row = (named or wide)[0]
     above = [number for number, _ in head if number < line]
     if sum(filled.get(number, 0) >= filled[line] for number in above) > _NOTES:
         raise source.error("this looks like the header, but rows like data stand above it: remove them", line)

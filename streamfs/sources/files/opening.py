@@ -141,7 +141,7 @@ class Input:
         start = head[:4096].decode(encoding, "replace").lstrip("\ufeff \t\r\n").encode()
         if _JSON_OVER_LINES.match(start) and not (named and start.startswith(b'{"')):
             return "json"
-        if named or not start or start.startswith((b"{", b"[")):
+        if named or not start or start.startswith((b"{", b"[{")) or ".json" in name.suffixes:
             return "jsonl"
         return "msgpack" if 0x80 <= head[0] <= 0x9F or 0xDC <= head[0] <= 0xDF else "csv"
 

@@ -1,5 +1,6 @@
 """Crawled pages: the records of a WARC or WET file, or one HTML file."""
 
+import re
 from io import BufferedReader
 from typing import Any
 
@@ -8,6 +9,8 @@ from streamfs.errors import InvalidDocument
 from streamfs.sources.files import identity
 from streamfs.sources.files.opening import Input, Rows, not_text, too_large
 
+_CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+ *(;[^\r\n]*)?\r\n")
+_MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
 _HTML = ("text/html", "application/xhtml+xml")
 
 
@@ -58,6 +61,14 @@ def _records(source: Input, stream: BufferedReader) -> Rows:
         ) from error
 
 
+def _layers(block: bytes) -> str:
+    """What is left to decode. Some crawlers store a decoded body below the headers of the encoded one."""
+    body = block.find(b"\r\n\r\n") + 4
+    if _CHUNK_SIZE.match(block, body):
+        return "all"
+    return "none" if _MARKUP.match(block, body) else "content"
+
+
 def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
     """The fields of a record, or what is wrong with it, or the reason why it is no document."""
     from resiliparse.parse.encoding import map_encoding_to_html5
@@ -65,13 +76,16 @@ def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
     from streamfs.text.html import decode
 
     headers = record.headers
-    kind = record.record_type.name
+    if headers.get("Content-Length") is None:
+        return InvalidDocument("the record is cut short")
+    kind = (headers.get("WARC-Type") or "untyped").lower()[:20]
     if kind not in ("response", "conversion", "resource"):
         return f"{kind} records"
     url = (headers.get("WARC-Target-URI") or "").strip("<> ")
     if not url.lower().startswith(("http://", "https://")):
         return "records with no web address"
     size = record.content_length
+    block = b""
     if size <= limits.MESSAGE_BYTES:  # The library takes a record that is cut short for a whole one.
         block = record.reader.read(size)
         if len(block) < size:
@@ -80,7 +94,7 @@ def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
     charset = "utf-8" if kind == "conversion" else None
     media = headers.get("Content-Type")
     if record.is_http:
-        record.parse_http(auto_decode="all", quirks_mode=True, strict_mode=False)
+        record.parse_http(auto_decode=_layers(block), quirks_mode=True, strict_mode=False)
         status = record.http_headers.status_code
         if status not in (200, 203):
             return f"responses with status {status}"

@@ -46,7 +46,8 @@ def _read(path: Path) -> Iterator[tuple[str, list[str]]]:
             cells = cells[0].split(None, 1) if len(cells) == 1 else cells
             if not cells or cells[0].startswith("#"):
                 continue
-            if not count and (named := [columns.normal(cell) in _PREFIX_NAMES for cell in cells]).count(True):
+            named = [columns.normal(cell) in _PREFIX_NAMES for cell in cells]
+            if not count and any(named) and not any("." in cell for cell in cells):
                 column = named.index(True)
                 continue
             if len(cells) < max(2, column + 1):

@@ -15,6 +15,7 @@ from streamfs.sources.files.opening import Input, Rows
 from streamfs.sources.files.options import NONE
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
+_EXPONENT = re.compile(r"-?\d\.\d+[eE][+-]\d\d")
 _ITEM = r"""'[^'\\]*'|"[^"\\]*"|-?\d+(?:\.\d+)?"""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:\s*+,\s*+|\s++|(?=\])))*+\]")
 _SEPARATOR = re.compile(r"[,;|]")
@@ -71,7 +72,7 @@ def _regular(source: Input, names: list[object], rows: Rows) -> Rows:
         if type(row) is list:
             if not (row and row[0] and str(row[0]).isalnum()) and header.is_blank(row):
                 continue
-            if len(row) < width or not header.is_blank(row[width:]):
+            if not header.fits(row, width):
                 cause = "a cell with a separator or a line break needs quotes"
                 row = InvalidDocument(f"the row has {len(row)} cells where {width} are expected: {cause}")
             elif (
@@ -100,7 +101,9 @@ def _fields(source: Input, names: list[object], found: columns.Columns, rows: Ro
                 raise source.error(f"{labels!r:.60} could be one label or several: {advice}", number)
             fields["labels"] = _labels(labels, separator)
         if "tokens" in fields and type(tokens := fields["tokens"]) is str:
-            fields["tokens"] = _items(tokens) if _is_list(tokens) else tokens.split()
+            # Beside a text column, one named "tokens" that holds no list is usually their number.
+            alone = not (found.text or found.html)
+            fields["tokens"] = _items(tokens) if _is_list(tokens) else tokens.split() if alone else None
         yield number, fields
 
 
@@ -148,4 +151,6 @@ def _labels(cell: str, separator: str | None) -> list[Any]:
 
 def _label(text: str) -> str:
     text = text.strip()
+    if _EXPONENT.fullmatch(text):
+        return str(plain(float(text)))
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text

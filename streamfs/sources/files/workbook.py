@@ -2,6 +2,8 @@
 
 import re
 import zipfile
+from collections import defaultdict
+from collections.abc import Iterator
 from io import BufferedReader
 from itertools import islice
 from typing import IO, Any
@@ -33,7 +35,24 @@ def sheet_rows(source: Input, stream: BufferedReader) -> Rows:
         raise source.error(f"not a valid xlsx workbook: {error}") from error
     if sheet is not None:
         margin = [""] * sheet.start[1]  # so that column B is position 2
-        yield from enumerate((margin + row for row in sheet.iter_rows()), 1)
+        yield from enumerate((margin + row for row in _unmerged(sheet)), 1)
+
+
+def _unmerged(sheet: Any) -> Iterator[list[Any]]:
+    """The rows, with the value of a cell that is merged downward, such as a group's label, in each."""
+    left = sheet.start[1]
+    ends = {start: end[0] for start, end in sheet.merged_cell_ranges or () if start[1] == end[1] >= left}
+    starts: defaultdict[int, list[int]] = defaultdict(list)
+    for top, column in ends:
+        starts[top].append(column)
+    held: list[tuple[int, int, Any]] = []
+    for index, row in enumerate(sheet.iter_rows()):
+        held = [one for one in held if one[0] >= index]
+        for _, place, value in held if held and not header.is_blank(row) else ():
+            row[place] = value
+        places = [(ends[index, column], column - left) for column in starts.get(index, ())]
+        held += [(end, place, row[place]) for end, place in places if place < len(row)]
+        yield row
 
 
 def _choose(source: Input, book: Any) -> Any:
@@ -46,7 +65,8 @@ def _choose(source: Input, book: Any) -> Any:
             raise source.error(f"--sheet is {wanted!r}, but its sheets are: {', '.join(map(repr, names))}")
     else:
         found = [one.name for one in book.sheets_metadata if one.visible == SheetVisibleEnum.Visible]
-    sheets = [sheet for sheet in map(book.get_sheet_by_name, found) if sheet.start is not None]
+    loaded = (book.get_sheet_by_name(name, load_merged_cells=True) for name in found)
+    sheets = [sheet for sheet in loaded if sheet.start is not None]
     tables = [
         sheet
         for sheet in sheets
