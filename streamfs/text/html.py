@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 
+import numpy as np
 from resiliparse.extract.html2text import extract_plain_text
 from resiliparse.parse.encoding import bytes_to_str, detect_encoding
 from resiliparse.parse.html import HTMLParserException, HTMLTree
@@ -15,9 +16,17 @@ DEPTH = 2048
 ATTRIBUTES = 10_000
 """On one tag, for the same reason."""
 
-_SHORT = 200
-_MENUS = ("nav", "navbar", "navigation", "menu", "breadcrumb", "breadcrumbs", "sidebar", "footer")
-_NAVIGATION = [",".join(["nav,aside,footer,[role=navigation]", *(f".{name},#{name}" for name in _MENUS)])]
+# The library's main-content mode is not used: it also drops lists and links that are a page's real content.
+_MENUS = (
+    "nav", "navbar", "navigation", "main-nav", "site-nav", "top-nav", "topnav", "menu", "main-menu",
+    "breadcrumb", "breadcrumbs", "sidebar", "footer", "site-footer",
+)  # fmt: skip
+_NAVIGATION = [
+    "nav,aside,footer,"
+    "[role]:is([role=navigation],[role=banner],[role=contentinfo],[role=menu],[role=menubar]),"
+    f"[class]:is(ul[class*=nav i],.{',.'.join(_MENUS)}),[id]:is(ul[id*=nav i],#{',#'.join(_MENUS)})"
+]
+_MARKED = "nav,aside,footer,[role],[class],[id]"
 
 _TAG = re.compile(
     r"<(?:(?i:script|style)\b(?:[^<]++|<(?!/(?i:script|style)))*+|(/?)([a-zA-Z][^\s/<>]*+)([^<>]*+)|!--.*?(?:-->|\Z))",
@@ -26,8 +35,8 @@ _TAG = re.compile(
 _LONG_TAG = re.compile(rf"<[a-zA-Z][^<>]{{{2 * ATTRIBUTES},}}")
 _ATTRIBUTE = re.compile(r"""[^\s/=]++(?:\s*+=\s*+(?:"[^"]*+"?|'[^']*+'?|\S*+))?""")
 _FLAT = frozenset({
-    "a", "area", "base", "body", "br", "col", "embed", "form", "frame", "head", "hr", "html", "img", "input",
-    "link", "meta", "nobr", "optgroup", "option", "param", "path", "source", "track", "use", "wbr",
+    "a", "area", "base", "body", "br", "col", "embed", "frame", "head", "hr", "html", "img", "input", "link",
+    "meta", "nobr", "option", "param", "source", "track", "wbr",
 })  # fmt: skip
 _FORMATTING = frozenset({"b", "big", "code", "em", "font", "i", "s", "small", "strike", "strong", "tt", "u"})
 _TABLE = frozenset({"table", "tr", "td", "th"})
@@ -37,9 +46,17 @@ _SIBLINGS = {
     **dict.fromkeys(("li", "dt", "dd"), ("table", "ul", "ol", "dl")),
 }
 
+# For the quick estimate, a name is its first eight bytes as a number.
+_NAME_BYTES = np.array(
+    [ord(chr(n).lower()) if n < 128 and chr(n).isalnum() else 0 for n in range(256)], np.uint8
+)
+_FLAT_KEYS, _FORMATTING_KEYS = (
+    np.array(list(names), "S8").view(np.uint64) for names in (_FLAT | {""}, _FORMATTING)
+)
+
 
 def extract(page: str | bytes) -> str:
-    """The title and the main text of a page, without scripts, styles or navigation.
+    """The title and the text of a page, without scripts, styles or navigation.
 
     Examples
     --------
@@ -48,17 +65,14 @@ def extract(page: str | bytes) -> str:
     """
     if isinstance(page, bytes):
         return extract(decode(page))
-    if len(page) > 3 * DEPTH and page.count("<") > DEPTH:
-        _check_depth(page)
-    if len(page) > 2 * ATTRIBUTES:
-        _check_attributes(page)
+    if len(page) > 2 * ATTRIBUTES or (len(page) > 3 * DEPTH and page.count("<") > DEPTH):
+        _check(page)
     try:
         tree = HTMLTree.parse(page)
     except (HTMLParserException, UnicodeError) as error:
         raise InvalidDocument(f"the page cannot be parsed: {error}") from error
-    text = _text(tree, main_content=True)
-    if len(text) < _SHORT:  # Main-content mode takes any list of links for navigation, even the whole page.
-        text = _text(tree, skip=_NAVIGATION) or _text(tree)
+    marked = tree.body is not None and tree.body.query_selector(_MARKED) is not None
+    text = (marked and _text(tree, _NAVIGATION)) or _text(tree)
     title = tree.title
     return f"{title}\n{text}" if title else text
 
@@ -71,11 +85,47 @@ def decode(content: bytes, charset: str | None = None) -> str:
     return text
 
 
-def _text(tree: HTMLTree, main_content: bool = False, skip: list[str] | None = None) -> str:
-    text: str = extract_plain_text(
-        tree, preserve_formatting=False, main_content=main_content, alt_texts=False, skip_elements=skip
-    )
+def _text(tree: HTMLTree, skip: list[str] | None = None) -> str:
+    text: str = extract_plain_text(tree, preserve_formatting=False, alt_texts=False, skip_elements=skip)
     return text
+
+
+def _check(page: str) -> None:
+    """Refuse a page that is past a limit. Estimates that take a few array operations clear most pages."""
+    data = page.encode(errors="replace") + bytes(10)
+    octets = np.frombuffer(data, np.uint8)
+    starts = np.flatnonzero(octets == ord("<"))
+    if (
+        len(starts)
+        and max((starts[1:] - starts[:-1]).max(initial=0), len(data) - starts[-1]) > 2 * ATTRIBUTES
+    ):
+        _check_attributes(page)
+    if len(starts) <= DEPTH:
+        return
+    if len(starts) > 500_000:  # which the arrays would take too much memory for
+        _check_depth(page)
+        return
+    closing = octets[starts + 1] == ord("/")
+    words = np.ndarray(len(data) - 7, np.uint64, data, strides=(1,))[starts + 1 + closing]
+    letters = _NAME_BYTES.take(words.view(np.uint8)).reshape(-1, 8)
+    for place in range(1, 8):
+        letters[:, place] *= letters[:, place - 1] != 0
+    keys = letters.view(np.uint64).ravel()
+    order = keys.argsort(kind="stable")
+    keys, steps = keys[order], np.where(closing[order], -1, 1)
+    # For each name, the longest lead of start tags over end tags. Each name's walk starts below the last.
+    first = np.concatenate(([True], keys[1:] != keys[:-1]))
+    level = np.cumsum(steps - first * 2 * len(keys))
+    lead = np.maximum.reduceat(level - np.minimum.accumulate(level - (steps > 0)), np.flatnonzero(first))
+    names = keys[first]
+    if lead[~np.isin(names, _FLAT_KEYS)].sum() > DEPTH or (
+        lead[np.isin(names, _FORMATTING_KEYS)].sum() * len(keys) > _copy_limit(page)
+    ):
+        _check_depth(page)
+
+
+def _copy_limit(page: str) -> int:
+    return 500_000 + len(page) // 8
 
 
 def _check_attributes(page: str) -> None:
@@ -90,10 +140,12 @@ def _check_depth(page: str) -> None:
     places: defaultdict[str, list[int]] = defaultdict(lambda: [-1])
     # The parser opens a copy of each unclosed <b> or <font> in every later block, up to the end of the cell.
     carried: defaultdict[str, dict[str, None]] = defaultdict(dict)
-    carrying = copies = 0
+    carrying, copies, most_copies = 0, 0, _copy_limit(page)
     for tag in _TAG.finditer(page):
         closing, name, attributes = tag.groups()
         if not name or (name := name.lower()) in _FLAT:
+            continue
+        if attributes.endswith("/") and max(places["svg"][-1], places["math"][-1]) >= 0:
             continue
         place = places[name][-1]
         if closing and place < 0 and carried.get(name):
@@ -114,7 +166,7 @@ def _check_depth(page: str) -> None:
             stack.append((name, attributes))
         if len(stack) + carrying > DEPTH:
             raise InvalidDocument(f"the page nests elements deeper than the limit of {DEPTH:,}")
-        if copies > 500_000 + len(page) // 8:
+        if copies > most_copies:
             raise InvalidDocument(
                 "the page nests too many unclosed formatting elements, such as <b> or <font>"
             )

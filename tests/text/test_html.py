@@ -20,6 +20,12 @@ def test_a_page_of_links_keeps_its_text(wrapper):
     assert extract(f"<{wrapper}><ul>{links}</ul></{wrapper}>").split() == [f"crop{n}" for n in range(50)]
 
 
+def test_lists_and_links_beside_other_text_are_content():
+    papers = "".join(f"<li><a href=/{number}>paper{number}</a>" for number in range(20))
+    words = extract(f"<p>{'My research. ' * 30}<div><ul>{papers}</ul></div>").split()
+    assert words[60:] == [f"paper{number}" for number in range(20)]
+
+
 def test_cells_and_lines_are_separate_words():
     assert extract("<table><tr><td>a<td>b</table>c<br>d<p>wh<b>eat</b>").split() == [
         "a",
@@ -60,6 +66,13 @@ def test_a_tag_with_endless_attributes_is_refused():
     with pytest.raises(InvalidDocument, match="attributes"):
         extract("<p " + " ".join(f"a{number}" for number in range(100_000)) + ">")
     assert extract(f'<svg><path d="{"1 2 " * 50_000}"/></svg><p>wheat') == "wheat"
+
+
+def test_the_depth_limit_holds_for_balanced_tags_in_either_order():
+    assert extract("<div>" * 2000 + "wheat" + "</div>" * 2000) == "wheat"
+    for page in ("<DIV>" * 3000 + "</div>" * 3000, "</div>" * 3000 + "<div>" * 3000):
+        with pytest.raises(InvalidDocument, match="limit of 2,048"):
+            extract(page)
 
 
 @pytest.mark.parametrize(

@@ -13,6 +13,7 @@ from streamfs.sources.files.options import FileOptions
 HEAD = 50
 """The header is looked for in this many rows."""
 
+COLUMNS = 100_000
 _NOTES = 5
 
 
@@ -34,7 +35,7 @@ def fits(row: Sequence[object], width: int) -> bool:
 
 def _found(row: Sequence[object], options: FileOptions) -> tuple[bool, bool]:
     """Whether the row names a text column, and another known column. Positions prove nothing."""
-    keys = {columns.normal(cell) for cell in row if len(str(cell)) <= 200}
+    keys = {columns.normal(cell) for cell in row[:COLUMNS] if len(str(cell)) <= 200}
     texts = [*options.text_columns, options.html_column]
     others = [options.label_column, options.id_column, options.time_column]
     text_names, other_names = (
@@ -58,6 +59,8 @@ def split(source: Input, rows: Rows) -> tuple[list[object], Rows]:
     options = source.options
     head = []
     for number, row in rows:
+        if isinstance(row, list) and len(row) > COLUMNS:
+            raise source.error(f"the row has more than the limit of {COLUMNS:,} columns", number)
         if isinstance(row, list) and is_blank(row):
             continue
         head.append((number, row))

@@ -146,7 +146,7 @@ class Input:
         return "msgpack" if 0x80 <= head[0] <= 0x9F or 0xDC <= head[0] <= 0xDF else "csv"
 
     def _unpacked(self, file: Any) -> Iterator[bytes]:
-        taken = given = 0
+        taken = given = lines = 0
 
         def read() -> bytes:
             nonlocal taken
@@ -157,7 +157,10 @@ class Input:
 
         for chunk in _decompressed(*_peek(iter(read, b""))):
             given += len(chunk)
-            self.check_expansion(taken, given)
+            # Millions of empty lines take far longer to read than their size suggests.
+            if given > EXPANSION * taken or chunk.isspace():
+                lines += chunk.count(b"\n") + chunk.count(b"\r")
+                self.check_expansion(taken, given + 64 * lines)
             yield chunk
 
 

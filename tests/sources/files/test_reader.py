@@ -44,9 +44,10 @@ def test_a_cut_or_damaged_archive_is_an_error(read, write, compress):
         read(write("a", data[:12] + b"\xff" * 100))
 
 
-def test_a_decompression_bomb_is_refused(read, write):
+@pytest.mark.parametrize("filler", [b"x", b"\n"])
+def test_a_decompression_bomb_is_refused(read, write, filler):
     with pytest.raises(InvalidFile, match="expands past the limit"):
-        read(write("a.jsonl.zst", zstandard.compress(b"x" * (1 << 20)) * 10_000))
+        read(write("a.jsonl.zst", zstandard.compress(filler * (1 << 20)) * 10_000))
 
 
 def test_parquet_on_standard_input(read, stdin):
