@@ -9,6 +9,10 @@ class InvalidOption(StreamfsError, ValueError):
     """A setting or query option has a value that cannot be used."""
 
 
+class NoSuchLabel(InvalidOption):
+    """No document in the period has the label."""
+
+
 class InvalidDocument(StreamfsError, ValueError):
     """One message cannot be counted. The others are not affected."""
 

@@ -8,7 +8,7 @@ LABELS = 1000
 """Labels on one document, counting their ancestors in a taxonomy."""
 
 LABEL_CHARACTERS = 256
-WORD_BYTES = 64
+WORD_BYTES = 255
 """A longer run of letters in a text is not a word, and is passed over."""
 
 TOKEN_BYTES = 1024
