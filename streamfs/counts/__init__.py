@@ -1,0 +1,1 @@
+"""The term x label table: add, subtract, weight, encode."""
