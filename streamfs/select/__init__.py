@@ -1,0 +1,1 @@
+"""Metrics, the ways to combine them over labels, and the cut."""
