@@ -22,7 +22,7 @@ class Source(Protocol):
     """An at-least-once queue. One thread calls it. A method raises Unavailable when a retry may help."""
 
     def read(self, wait: float) -> Delivery:
-        """Take what is already waiting, up to about a batch; if nothing is, wait this many seconds for one."""
+        """Take what is already waiting, up to about a batch; if nothing is, wait this many seconds."""
 
     def acknowledge(self, delivery: Delivery) -> None:
         """Release a delivery whose counts are stored. Deliveries are released in the order they were read."""

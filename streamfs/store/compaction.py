@@ -1,0 +1,119 @@
+"""Folding a shard's log into its blocks. Any worker may try; one attempt is published whole, or none."""
+
+import secrets
+
+from streamfs.counts.table import Table
+from streamfs.counts.tally import Fold
+from streamfs.counts.taxonomy import ROOT
+from streamfs.store import blocks
+from streamfs.store.blocks import Block, Manifest, Moved, Position
+from streamfs.store.catalog import Store
+from streamfs.store.keys import ShardKeys
+
+CHUNK_BYTES = 1 << 20
+LEAST_WEIGHT = 1_000_000
+_LEASE_MILLISECONDS = 20_000
+
+
+def is_due(log_weight: int, block_weight: int) -> bool:
+    """Waiting until the log is as large as the all-time block keeps the cost per document flat."""
+    return log_weight >= max(LEAST_WEIGHT, block_weight)
+
+
+def compact_if_free(store: Store, shard: ShardKeys) -> None:
+    """Compact unless another worker is at it, and leave the newest deltas for live readers."""
+    if store.server.call("EXISTS", shard.snapshot):  # A check is reading the log as it stands.
+        return
+    if store.server.call("SET", shard.lease, 1, "NX", "PX", _LEASE_MILLISECONDS):
+        try:
+            compact(store, shard, keep_tail=True)
+        finally:
+            store.server.call("DEL", shard.lease)
+
+
+def compact(store: Store, shard: ShardKeys, keep_tail: bool = False) -> bool:
+    """Fold the whole log. False means that another compaction, or a failover, came first."""
+    manifest = blocks.read_manifest(store, shard)
+    try:
+        deltas, position = blocks.read_log(store, shard, manifest.position)
+        touched = {column[0] for delta in deltas for column in delta.columns}
+        old = [manifest.buckets[bucket] for bucket in touched & manifest.buckets.keys()]
+        sources = list({*old, *([manifest.total] if manifest.total and deltas else [])})
+        tables = dict(zip(sources, blocks.read_blocks(store, shard, sources), strict=True))
+    except Moved:
+        return False
+    draft = Draft(store, shard, manifest)
+    if deltas:
+        draft.fold(deltas, tables)
+    kept = 0
+    if keep_tail:
+        room = max(LEAST_WEIGHT, draft.total.weight if draft.total else 0) // 4
+        while kept < len(deltas) and room > 0:
+            kept += 1
+            room -= deltas[-kept].weight
+    return draft.publish(position, sum(delta.weight for delta in deltas), kept)
+
+
+class Draft:
+    """The next manifest, and the chunks written for it under names that no other attempt has."""
+
+    def __init__(self, store: Store, shard: ShardKeys, manifest: Manifest) -> None:
+        self._store, self._shard, self._old = store, shard, manifest
+        self._attempt = secrets.token_hex(6)
+        self._written: list[str] = []
+        self.total, self.buckets = manifest.total, dict(manifest.buckets)
+
+    def fold(self, deltas: list[Table], tables: dict[Block, Table]) -> None:
+        """Add deltas. ``tables`` has the total block, and the blocks of the buckets that they touch."""
+        fold = Fold([*tables.values(), *deltas])
+        columns, first = {}, 0
+        for block, table in tables.items():
+            columns[block] = range(first, first := first + len(table.columns))
+        changes = range(first, len(fold.columns))
+        for bucket, changed in fold.buckets(first).items():
+            before = columns[self.buckets.pop(bucket)] if bucket in self.buckets else ()
+            if (table := fold.sum([*before, *changed], bucket)).columns:
+                self.buckets[bucket] = self._write(table)
+        if len(self.buckets) > 1:
+            self.total = self._write(fold.sum([*(columns[self.total] if self.total else ()), *changes], 0))
+        else:
+            self.total = next(iter(self.buckets.values()), None)
+
+    def publish(self, position: Position, folded_weight: int, kept: int = 0) -> bool:
+        """Make this the manifest, with the last ``kept`` deltas before ``position`` left in the log."""
+        shard, identity = self._shard, self._attempt.encode()
+        new = Manifest(identity, self._old.generation + 1, position, self.total, self.buckets)
+        published = self._store.server.script(
+            "publish_manifest",
+            (shard.state, shard.log, shard.chunks),
+            *(self._old.id, identity, new.encode(), *position),
+            *(folded_weight, self.total.weight if self.total else 0, position.number + 1 - kept),
+            *self._written,
+        )
+        sweep(self._store, shard)
+        return bool(published)
+
+    def _write(self, table: Table) -> Block:
+        data = table.encode(compress=True)
+        documents = sum(column[2] for column in table.columns if column[1] == ROOT)
+        name = f"{self._old.generation}:{self._attempt}:{len(self._written)}"
+        block = Block(name, -(-len(data) // CHUNK_BYTES), table.weight, documents)
+        for part, chunk in enumerate(block.chunks):
+            piece = data[part * CHUNK_BYTES : (part + 1) * CHUNK_BYTES]
+            self._store.server.script(
+                "write_chunk", (self._shard.state, self._shard.chunks), self._old.id, chunk, piece
+            )
+        self._written += block.chunks
+        return block
+
+
+def sweep(store: Store, shard: ShardKeys) -> None:
+    """Delete chunks that are replaced or orphaned. Those of an attempt that may yet be published stay."""
+    manifest = blocks.read_manifest(store, shard)
+    used = {chunk for block in manifest.blocks for chunk in block.chunks}
+    names = (name.decode() for name in store.server.call("HKEYS", shard.chunks))
+    unused = [name for name in names if name not in used and not name.startswith(f"{manifest.generation}:")]
+    for start in range(0, len(unused), 100):
+        store.server.script(
+            "sweep_chunks", (shard.state, shard.chunks), manifest.id, *unused[start : start + 100]
+        )
