@@ -1,0 +1,3 @@
+from streamfs.cli import main
+
+main()
