@@ -19,6 +19,8 @@ _EXPONENT = re.compile(r"-?\d\.\d+[eE][+-]\d\d")
 _ITEM = r"""'[^'\\]*'|"[^"\\]*"|-?\d+(?:\.\d+)?"""
 _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:\s*+,\s*+|\s++|(?=\])))*+\]")
 _SEPARATOR = re.compile(r"[,;|]")
+_TOTALS = ("Total", "TOTAL", "Total:", "Totals", "Grand Total", "合计", "总计")
+_AMOUNT = re.compile(r"[-\d.,\s]*")
 _PLURALS = ("labels", "tags", "topics", "categories", "classes")
 
 
@@ -68,6 +70,7 @@ def _columns(source: Input, names: list[object]) -> columns.Columns:
 def _regular(source: Input, names: list[object], rows: Rows) -> Rows:
     """The rows that hold anything, with an error in place of each whose cells do not line up."""
     width = len(names)
+    held = None
     for number, row in rows:
         if type(row) is list:
             if not (row and row[0] and str(row[0]).isalnum()) and header.is_blank(row):
@@ -80,13 +83,24 @@ def _regular(source: Input, names: list[object], rows: Rows) -> Rows:
             ):
                 source.skipped["repeats of the header"] += 1
                 continue
-        yield number, row
+        if held:
+            yield held
+        held = (number, row) if type(row) is list and _is_total(row) else None
+        if not held:
+            yield number, row
+    if held:
+        yield held[0], InvalidDocument("the last row looks like a total, not a document: remove it")
+
+
+def _is_total(row: list[Any]) -> bool:
+    return row[0] in _TOTALS and all(_AMOUNT.fullmatch(str(cell)) for cell in row[1:])
 
 
 def _fields(source: Input, names: list[object], found: columns.Columns, rows: Rows) -> Rows:
     pick = picker(found._asdict())
     separator = source.options.label_separator
     several = any(columns.normal(names[place]) in _PLURALS for place in found.labels)
+    empty, filled = False, False
     for number, row in rows:
         if isinstance(row, InvalidDocument):
             yield number, row
@@ -104,7 +118,11 @@ def _fields(source: Input, names: list[object], found: columns.Columns, rows: Ro
             # Beside a text column, one named "tokens" that holds no list is usually their number.
             alone = not (found.text or found.html)
             fields["tokens"] = _items(tokens) if _is_list(tokens) else tokens.split() if alone else None
+        if not filled:
+            empty, filled = True, any(fields.get(name) for name in (*columns.CONTENT, "delete"))
         yield number, fields
+    if empty and not filled:
+        raise source.error(f"the text column is empty: give another --text-column; {columns.listed(names)}")
 
 
 def plain(value: Any) -> Any:

@@ -76,6 +76,11 @@ def test_rows_that_do_not_line_up_are_reported_by_line(read, write, monkeypatch)
     assert list(result.bad) == ["a.csv:4", "a.csv:5", "a.csv:6"]
 
 
+def test_only_a_last_row_is_taken_for_a_total(read, write):
+    result = read(write("a.csv", "text,label\nTotal,1\nb,0\nTotal,1\n\n"))
+    assert (result.pairs, list(result.bad)) == ([("Total", "1"), ("b", "0")], ["a.csv:4"])
+
+
 def test_columns_by_position(read, write):
     path = write("a.csv", '1,Oil,"fell, again"\n2,Corn,rose\n1,Gas,flat\n')
     options = {"text_columns": ["2", "3"], "label_column": "1"}
@@ -112,6 +117,7 @@ def test_several_labels_in_a_cell(read, write):
         ("text,topic,sentiment\na,b,c\n", "--label-column"),
         ("text,Text,label\na,b,c\n", "--text-column"),
         ("prose,label\na,b\n", "--text-column.*'prose', 'label'"),
+        ("text,prose,label\n,a,b\n", "empty.*--text-column"),
         ("text,genre\na,b\n", "--label-column.*'text', 'genre'"),
         ("text,label,date\na,b,01/02/2024\n", r"a\.csv:2: .*--date-order"),
         ("text,label,date\na,b,13/02/2024\na,b,02/13/2024\n", "--date-order"),
