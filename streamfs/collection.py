@@ -5,7 +5,6 @@ import os
 import threading
 import time as timer
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -90,15 +89,18 @@ class Collection(Handle):
         """Remove a document. Copies of it that are older than ``time``, by default now, stay out."""
         return self.add(id=id, time=time, delete=True)
 
-    def add_many(self, documents: Iterable[Fields | Message], progress: "Progress | None" = None) -> Report:
-        """Count documents, given as dicts of fields. Bad ones are in the report, and the rest are counted."""
+    def add_many(
+        self, documents: Iterable[Fields | Message], progress: "Progress | None" = None, *, confirm: bool = False
+    ) -> Report:
+        """Count documents, given as dicts of fields. Bad ones are in the report, and the rest are counted.
+
+        With ``confirm``, it returns only once they are on disk or on a replica, where the server can
+        promise that. The embedded server always has them on disk.
+        """
         from streamfs import feed
-        from streamfs.store.batch import prepare
 
         self.fresh_store(create=True)
-        writer = self._open_writer()
-        sender = feed.Feed(partial(prepare, writer.store.settings), writer.commit, progress)
-        return _told(sender.run(feed.as_messages(documents)), progress)
+        return _told(feed.count(self._open_writer(), feed.as_messages(documents), progress, confirm), progress)
 
     def ingest(self, paths: Paths, options: "FileOptions | None" = None, **choices: Any) -> Report:
         """Count the documents in files. ``choices`` are fields of ``FileOptions``, such as ``label``."""

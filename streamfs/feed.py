@@ -5,6 +5,8 @@ import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import closing
+from functools import partial
 from typing import Any, Generic, TypeVar
 
 import msgpack
@@ -15,7 +17,10 @@ from streamfs.message import Fields, Message, decode
 from streamfs.report import Report
 from streamfs.sources import redis_stream
 from streamfs.sources.source import BATCH_BYTES, BATCH_MESSAGES
+from streamfs.store.batch import prepare
 from streamfs.store.catalog import Store
+from streamfs.store.fence import Fence
+from streamfs.store.writer import Writer
 
 Progress = Callable[[Report], object]
 _Prepared = TypeVar("_Prepared")
@@ -94,6 +99,17 @@ class Feed(Generic[_Prepared]):
                 flushes = self._flushes
         finally:
             self._over.set()  # After a failure here, the next message meets it too.
+
+
+def count(writer: Writer, messages: Iterable[Message], progress: Progress | None, confirm: bool) -> Report:
+    """Commit messages and, if asked, wait until the commits would survive a crash or a failover."""
+    store, analyse = writer.store, partial(prepare, writer.store.settings)
+    if not confirm or store.server.embedded:
+        return Feed(analyse, writer.commit, progress).run(messages)
+    with closing(Fence(store)) as fence:
+        report = Feed(analyse, Writer(store, fence).commit, progress).run(messages)
+        fence.confirm(fence.marks())
+    return report
 
 
 def publish(store: Store, messages: Iterable[Message], progress: Progress | None = None) -> Report:
