@@ -1,0 +1,1 @@
+"""Watching collections: Prometheus metrics and the terminal dashboard."""
