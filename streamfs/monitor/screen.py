@@ -1,0 +1,201 @@
+"""The terminal dashboard's layout: from a reading to lines that fit a screen."""
+
+import heapq
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from itertools import zip_longest
+
+from rich.text import Text
+
+from streamfs.monitor.watch import Place, Reading, Terms
+
+_GAP = 3
+_SPARKS = "▁▂▃▄▅▆▇█"
+_WIDEST = 180
+_SILENT = 5.0
+
+
+@dataclass(frozen=True)
+class Screen:
+    """``inert`` makes outside text safe for a terminal. None of it is read as markup."""
+
+    name: str
+    server: str
+    scope: str
+    """The options that narrow the rankings, in words."""
+    versus: str | None
+    inert: Callable[[str], str]
+
+    def lines(self, reading: Reading, width: int, height: int, late: float = 0, keys: str = "") -> list[Text]:
+        """At most ``height`` lines. ``late`` is how many seconds overdue the next reading is."""
+        width, gap = min(width, _WIDEST), [Text()] if height >= 20 else []
+        head = [self._title(width), *self._summary(reading, late, width)]
+        body: list[Text] = []
+        if reading.status:
+            body += [*gap, *_gauges(reading, width)]
+        if (terms := reading.terms) and terms.labels:
+            body += [*gap, *self._labels(terms, width, max(1, height // 8))]
+        foot = self._foot(terms, keys, width)
+        if terms and terms.documents:
+            room = height - len(head) - len(body) - len(gap) - len(foot)
+            body += [*gap, *self._rankings(terms, width, room)]
+        elif terms:
+            advice = "No documents yet. Add some with streamfs ingest, or with publish and consume."
+            body += [*gap, *_wrapped(Text(advice), width)]
+        if reading.problem:
+            body = [Text(line.plain, "dim") for line in body]
+        body = [*head, *body][: max(height - len(foot), 1)]
+        filler = [Text()] * (height - len(body) - len(foot) if keys else 0)
+        return [_fit(line, width) for line in [*body, *filler, *foot][:height]]
+
+    def _text(self, outside: str, style: str = "") -> Text:
+        return Text(self.inert(outside), style)
+
+    def _title(self, width: int) -> Text:
+        left = Text.assemble(("streamfs ", "bold cyan"), self._text(self.name, "bold"))
+        return _spread(left, self._text(self.server, "dim"), width)
+
+    def _summary(self, reading: Reading, late: float, width: int) -> list[Text]:
+        if reading.problem:
+            message = f"Trying again: {reading.problem}"
+            return _wrapped(self._text(message, "bold red" if reading.status else "yellow"), width)[:3]
+        if (terms := reading.terms) is None:
+            return [Text("Loading the counts…" if reading.status else "Connecting…", "yellow")]
+        if late > _SILENT:
+            return [Text(f"Waiting for the server: these figures are {late:.0f} s late", "bold yellow")]
+        sizes = {"document": terms.documents, "term": terms.terms, "label": len(terms.labels)}
+        parts = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in sizes.items()]
+        if terms.period:
+            parts.append("{start} to {end}".format(**terms.period).replace("T00:00:00Z", ""))
+        return _wrapped(self._text(", ".join(filter(None, [*parts, self.scope]))), width)[:2]
+
+    def _labels(self, terms: Terms, width: int, rows: int) -> list[Text]:
+        """The largest labels, with their shares of the documents."""
+        across = max(1, (width + _GAP) // 38)
+        size = (width + _GAP) // across - _GAP
+        shown = heapq.nsmallest(across * rows, terms.labels.items(), key=lambda pair: (-pair[1], pair[0]))
+        names = [self._text(name) for name, _ in shown]
+        name_size = min(max(name.cell_len for name in names), size // 2)
+        cells = []
+        for name, (_, count) in zip(names, shown, strict=True):
+            bar = Text("━" * max(1, round((size - name_size - 8) * count / shown[0][1])), "cyan")
+            cells.append(Text.assemble(_fit(name, name_size), f" {count / terms.documents:6.1%} ", bar))
+        rows = -(-len(cells) // across)
+        heading = Text("labels", "bold")
+        if len(shown) < len(terms.labels):
+            heading.append(f"  the largest {len(shown)} of {len(terms.labels):,}", "not bold dim")
+        return [heading, *_beside([cells[at : at + rows] for at in range(0, len(cells), rows)], size)]
+
+    def _rankings(self, terms: Terms, width: int, room: int) -> list[Text]:
+        """A column for each metric. Those that do not fit side by side go underneath."""
+        if terms.note:
+            return _wrapped(self._text(f"No terms: {terms.note}", "yellow"), width)
+        metrics = list(terms.places)
+        bands = -(-len(metrics) // max(1, width // 18))
+        across = -(-len(metrics) // bands)
+        if room // bands < 3:
+            bands = 1
+        rows = max(room // bands - 1, 0)
+        digits = len(str(rows))
+        size = min((width - digits - 1 + _GAP) // across - _GAP, 50)
+        lines = []
+        for band in range(bands):
+            names = metrics[band * across : (band + 1) * across]
+            columns = [self._column(name, terms.places[name][:rows], size) for name in names]
+            for number, line in enumerate(_beside(columns, size)):
+                lines.append(Text.assemble((f"{number or '':>{digits}} ", "dim"), line))
+        return lines
+
+    def _column(self, metric: str, places: Sequence[Place], size: int) -> list[Text]:
+        """The wider the column, the more it has: the move, then the score, then the label."""
+        score_size = 8 if size >= 24 else 0
+        label_size = size // 4 if size >= 36 and any(place.label for place in places) else 0
+        term_size = size - 4 - score_size - (label_size and label_size + 1)
+
+        def row(term: Text, label: Text, score: Text, move: Text) -> Text:
+            score.align("right", score_size)
+            move.align("right", 4)
+            middle = Text.assemble(" ", _fit(label, label_size)) if label_size else ""
+            return Text.assemble(_fit(term, term_size), middle, score if score_size else "", move)
+
+        heading = row(Text(metric, "bold"), Text("label", "dim"), Text("score", "dim"), Text())
+        heading.stylize("underline")
+        return [heading] + [
+            row(self._text(term), self._text(label or "", "dim"), Text(_figure(score)), _move(move))
+            for term, score, label, move in places
+        ]
+
+    def _foot(self, terms: Terms | None, keys: str, width: int) -> list[Text]:
+        legend = ""
+        if terms and any(terms.places.values()):
+            since = f"since {self.versus}" if self.versus else f"in the last {terms.moved_over:.0f} s"
+            legend = f"+/- places moved {since}" if self.versus or terms.moved_over else ""
+        return [_spread(self._text(legend, "dim"), Text(keys, "dim"), width)] if legend or keys else []
+
+
+def _gauges(reading: Reading, width: int) -> list[Text]:
+    """Figures under their names, in as many rows as the width needs. Those that need a look are coloured."""
+    assert reading.status
+    status, queue = reading.status, reading.status["queue"]
+    idle = not status["workers"] and (queue["waiting"] or queue["pending"])
+    gauges = {
+        "documents/s": Text(f"{reading.rates[-1]:,.0f}" if reading.rates else "-", "bold"),
+        "waiting": Text(f"{queue['waiting']:,}", "bold"),
+        "pending": Text(f"{queue['pending']:,}", "bold"),
+        "workers": Text(f"{len(status['workers']):,}", "bold red" if idle else "bold"),
+        "dead letters": Text(
+            f"{status['dead_letters']:,}", "bold yellow" if status["dead_letters"] else "bold"
+        ),
+        "memory": _memory(status["memory"]),
+    }
+    across = 6 if width >= 76 else 3 if width >= 38 else 2
+    size = min((width + 1) // across - 1, 22)
+    if (room := size - gauges["documents/s"].cell_len - 1) >= 4 and any(recent := reading.rates[8 - size :]):
+        levels = (round(7 * rate / max(recent)) for rate in recent[-room:])
+        gauges["documents/s"].append(" " + "".join(_SPARKS[level] for level in levels), "not bold cyan")
+    cells = [[Text(name, "dim"), value] for name, value in gauges.items()]
+    return [line for at in range(0, 6, across) for line in _beside(cells[at : at + across], size, 1)]
+
+
+def _memory(memory: Mapping[str, int]) -> Text:
+    mebibytes = memory["used"] / 2**20
+    used = f"{mebibytes:,.0f} MiB" if mebibytes < 1000 else f"{mebibytes / 1024:,.1f} GiB"
+    share = memory["used"] / memory["limit"] if memory["limit"] else 0
+    return Text(f"{used} {share:.0%}" if share else used, "bold red" if share > 0.85 else "bold")
+
+
+def _figure(score: float) -> str:
+    """A score in at most seven characters."""
+    if not 1e-3 <= abs(score) < 1e5 and score:
+        return f"{score:.1e}".replace("e+0", "e").replace("e-0", "e-")
+    whole = abs(score) >= 100 or score == int(score)
+    return f"{score:,.0f}" if whole else f"{score:.2f}" if abs(score) >= 1 else f"{score:.4f}"
+
+
+def _move(move: int | None) -> Text:
+    if move is None:
+        return Text("new", "bold green")
+    return Text(f"{move:+}", "green" if move > 0 else "red") if move else Text()
+
+
+def _fit(text: Text, size: int) -> Text:
+    fitted = Text.assemble(text, no_wrap=True)
+    fitted.truncate(max(size, 1), overflow="ellipsis", pad=True)
+    return fitted
+
+
+def _spread(left: Text, right: Text, width: int) -> Text:
+    """One text at each end of a line. The right one is left out if both do not fit."""
+    space = width - left.cell_len - right.cell_len
+    return Text.assemble(left, " " * space, right) if space >= 2 else left
+
+
+def _beside(columns: Sequence[Sequence[Text]], size: int, gap: int = _GAP) -> list[Text]:
+    rows = zip_longest(*columns, fillvalue=Text())
+    return [Text(" " * gap).join(_fit(cell, size) for cell in row) for row in rows]
+
+
+def _wrapped(text: Text, width: int) -> list[Text]:
+    from rich.console import Console
+
+    return list(text.wrap(Console(), width))
