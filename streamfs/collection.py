@@ -5,8 +5,9 @@ import os
 import threading
 import time as timer
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import nullcontext
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, BinaryIO
 
 from streamfs import clock, document
 from streamfs.clock import Duration, Moment
@@ -37,6 +38,7 @@ if TYPE_CHECKING:
     from streamfs.store.audit import Audit
 
 log = logging.getLogger("streamfs")
+File = str | os.PathLike[str] | BinaryIO
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 
 
@@ -90,7 +92,11 @@ class Collection(Handle):
         return self.add(id=id, time=time, delete=True)
 
     def add_many(
-        self, documents: Iterable[Fields | Message], progress: "Progress | None" = None, *, confirm: bool = False
+        self,
+        documents: Iterable[Fields | Message],
+        progress: "Progress | None" = None,
+        *,
+        confirm: bool = False,
     ) -> Report:
         """Count documents, given as dicts of fields. Bad ones are in the report, and the rest are counted.
 
@@ -100,7 +106,9 @@ class Collection(Handle):
         from streamfs import feed
 
         self.fresh_store(create=True)
-        return _told(feed.count(self._open_writer(), feed.as_messages(documents), progress, confirm), progress)
+        return _told(
+            feed.count(self._open_writer(), feed.as_messages(documents), progress, confirm), progress
+        )
 
     def ingest(self, paths: Paths, options: "FileOptions | None" = None, **choices: Any) -> Report:
         """Count the documents in files. ``choices`` are fields of ``FileOptions``, such as ``label``."""
@@ -265,6 +273,33 @@ class Collection(Handle):
         self._open_writer().expire()
         for shard in store.shards:
             compact(store, shard)
+
+    def export(self, file: File, progress: Callable[[int], object] | None = None) -> int:
+        """Write the whole collection to a path or a binary file, beside any workers."""
+        from streamfs.store import backup
+
+        if isinstance(file, str | os.PathLike):
+            return backup.export_to_path(self.fresh_store(), file, progress)
+        return backup.export(self.fresh_store(), file, progress)
+
+    def restore(
+        self,
+        file: File,
+        *,
+        shards: int | None = None,
+        bucket: Duration | None = None,
+        progress: Callable[[int], object] | None = None,
+    ) -> Report:
+        """Create the collection from an export, perhaps with other shards or another bucket width."""
+        from streamfs.store import backup
+
+        changes = {
+            "shards": shards,
+            "bucket": None if bucket is None else clock.parse_duration(bucket, "bucket"),
+        }
+        given = {name: value for name, value in changes.items() if value is not None}
+        with Path(file).open("rb") if isinstance(file, str | os.PathLike) else nullcontext(file) as opened:
+            return backup.restore(self.server, self.name, opened, given, progress)
 
     def dead_letters(self) -> DeadLetters:
         """The messages that consumers could not count: iterate over them, or ``replay`` or ``clear`` them."""

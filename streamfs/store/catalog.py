@@ -1,6 +1,7 @@
 """Creating, finding and dropping collections."""
 
 import secrets
+import time
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
@@ -83,10 +84,13 @@ def staged(server: Server, name: str, settings: Settings) -> Iterator[Store]:
     store = _store(server, name, secrets.token_hex(4), settings)
     meta = orjson.dumps({"format": FORMAT, "epoch": store.epoch, "settings": settings.to_dict()})
     server.check_safe_for_writing()
+    _sweep_staged(server)
     try:
+        keep_staged(store)
         for shard in store.shards:
             server.call("HSET", shard.state, "head", 0, "nonce", "", "manifest_id", "", "log_weight", 0)
         yield store
+        store.check_alive()
         server.call("SADD", keys.COLLECTIONS, name)
     except BaseException:
         with suppress(StreamfsError):
@@ -95,6 +99,24 @@ def staged(server: Server, name: str, settings: Settings) -> Iterator[Store]:
     if not server.call("SETNX", store.keys.meta, meta):
         _delete_shards(store)
         raise AlreadyExists(f"the collection {name!r} already exists")
+    server.call("ZREM", keys.STAGED, _staged_name(store))
+
+
+def keep_staged(store: Store) -> None:
+    """Mark a staged collection as in use. One that goes a day unmarked was left by a killed process."""
+    store.server.call("ZADD", keys.STAGED, time.time(), _staged_name(store))
+
+
+def _staged_name(store: Store) -> str:
+    return f"{store.name} {store.epoch} {len(store.shards)}"
+
+
+def _sweep_staged(server: Server) -> None:
+    for member in server.call("ZRANGEBYSCORE", keys.STAGED, "-inf", time.time() - 86_400):
+        name, epoch, shards = member.decode().split()
+        if (named := find(server, name)) is None or named.epoch != epoch:
+            _delete_shards(_store(server, name, epoch, Settings(shards=int(shards))))
+        server.call("ZREM", keys.STAGED, member)
 
 
 def drop(store: Store) -> None:
@@ -107,6 +129,7 @@ def drop(store: Store) -> None:
 def _delete_shards(store: Store) -> None:
     for shard in store.shards:
         store.server.call("UNLINK", *shard)
+    store.server.call("ZREM", keys.STAGED, _staged_name(store))
 
 
 def _store(server: Server, name: str, epoch: str, settings: Settings) -> Store:

@@ -76,7 +76,9 @@ class DeadLetters:
 
     def add(self, refusals: Sequence[tuple[Message, str]]) -> None:
         """Store messages with their reasons. One that is delivered again replaces itself."""
-        letters = (DeadLetter.of(*refusal) for refusal in refusals)
+        self.put([DeadLetter.of(*refusal) for refusal in refusals])
+
+    def put(self, letters: Sequence[DeadLetter]) -> None:
         pairs = (
             part for one in letters for part in (one.origin, msgpack.packb(one, unicode_errors="replace"))
         )

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from streamfs.errors import InvalidOption
 
 COLLECTIONS = "streamfs:collections"
+STAGED = "streamfs:staged"
 GROUP = "streamfs"
 _NAME = re.compile(r"\w[\w.\-]{0,99}")
 
