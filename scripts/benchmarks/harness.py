@@ -27,7 +27,9 @@ def load(path: str) -> list[dict[str, Any]]:
     """The labelled documents of any file that ``streamfs ingest`` reads, each with a list of labels."""
     documents = (message.payload for message in FileReader([path]) if isinstance(message.payload, dict))
     labelled = (one for one in documents if one.get("labels"))
-    return [one if isinstance(one["labels"], list) else {**one, "labels": [one["labels"]]} for one in labelled]
+    return [
+        one if isinstance(one["labels"], list) else {**one, "labels": [one["labels"]]} for one in labelled
+    ]
 
 
 def seconds(work: Callable[[], object]) -> float:
