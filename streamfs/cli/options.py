@@ -64,15 +64,26 @@ class Count(click.ParamType[Any]):
             return value
 
 
+def _duration(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
+    if value == "auto" and context.command.name != "rank":
+        raise click.UsageError(
+            "--half-life auto reads documents, so it is for rank alone: give the duration that rank finds"
+        )
+    return value
+
+
+window_option: Decorator = click.option("--window", metavar="DURATION", help="Only the newest documents, such as 7d.")
+until_option: Decorator = click.option("--until", metavar="TIME", help="End with the bucket of this time.  [default: the newest]")
 span_options = stack(
-    click.option("--window", metavar="DURATION", help="Only the newest documents, such as 7d."),
-    click.option("--half-life", metavar="DURATION", help="Halve a document's weight with each such age."),
-    click.option("--until", metavar="TIME", help="End with the bucket of this time.  [default: the newest]"),
+    window_option,
+    click.option("--half-life", metavar="DURATION", callback=_duration, help="Halve a document's weight with each such age."),
+    until_option,
 )
 table_options = stack(
     click.option("--model", metavar="NAME", help="binary counts documents, multinomial occurrences."),
     click.option("--under", metavar="NODE", help="In a taxonomy: this node's children, among its documents."),
 )
+min_df_option: Decorator = click.option("--min-df", type=int, metavar="N", help="The fewest documents a term is in.  [default: 3]")
 query_options = stack(
     click.option(
         "--metric",
@@ -86,7 +97,7 @@ query_options = stack(
         "--negative", is_flag=True, help="With --label, also terms that are rarer in it than outside."
     ),
     table_options,
-    click.option("--min-df", type=int, metavar="N", help="The fewest documents a term is in.  [default: 3]"),
+    min_df_option,
     click.option("--max-df", type=Count(), help="The most: a number, or a share such as 0.5."),
     click.option("--percentile", type=float, metavar="P", help="Keep this percentage of the terms."),
     click.option("--min-score", type=float, metavar="X", help="Keep terms that score at least this."),
@@ -96,14 +107,17 @@ query_options = stack(
     click.option("--keep", multiple=True, metavar="TERM", help="Always select this term. Repeatable."),
     click.option("--drop", multiple=True, metavar="TERM", help="Never select this term. Repeatable."),
 )
+analyser_options = stack(
+    click.option("--hierarchy", metavar="SEP", help="Read labels as paths with this separator, such as /."),
+    click.option("--stop-words", metavar="none|LANGS|FILE", help="Words to leave out.  [default: en,zh]"),
+    click.option("--stem", metavar="LANG", help="Reduce words to their stems, such as en."),
+    click.option("--ngrams", type=int, metavar="N", help="Also count runs of up to N words.  [default: 1]"),
+)
 settings_options = stack(
     click.option("--shards", type=int, metavar="N", help="Parts that a cluster can spread.  [default: 1]"),
     click.option("--bucket", metavar="DURATION", help="The grain of windows and decay.  [default: 1d]"),
     click.option(
         "--retention", metavar="DURATION", help="Delete documents older than this.  [default: never]"
     ),
-    click.option("--hierarchy", metavar="SEP", help="Read labels as paths with this separator, such as /."),
-    click.option("--stop-words", metavar="none|LANGS|FILE", help="Words to leave out.  [default: en,zh]"),
-    click.option("--stem", metavar="LANG", help="Reduce words to their stems, such as en."),
-    click.option("--ngrams", type=int, metavar="N", help="Also count runs of up to N words.  [default: 1]"),
+    analyser_options,
 )

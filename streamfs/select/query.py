@@ -12,6 +12,7 @@ COMBINERS = ("max", "avg", "round-robin")
 MODELS = ("binary", "multinomial")
 DEFAULT_K = 100
 TESTS = ("fpr", "fdr", "fwe")
+NEED_DOCUMENTS = {"metric": "ts", "combine": "coverage", "k": "auto"}
 
 
 @dataclass(frozen=True)
@@ -68,20 +69,28 @@ class Query:
             object.__setattr__(self, name, (terms,) if isinstance(terms, str) else tuple(sorted(set(terms))))
         if both := set(self.keep) & set(self.drop):
             raise InvalidOption(f"{min(both)!r} is both kept and dropped")
+        for name, value in NEED_DOCUMENTS.items():
+            if getattr(self, name) == value:
+                raise InvalidOption(
+                    f"{name} {value!r} reads documents, not only counts, so it is for rank alone: "
+                    "store its result with rank --save NAME, and use that vocabulary"
+                )
         metrics.resolve("mi" if self.metric is None else self.metric)
-        _choice("combine", self.combine or COMBINERS[0], COMBINERS)
-        _choice("model", self.model, MODELS)
+        check_choice("combine", self.combine or COMBINERS[0], COMBINERS)
+        check_choice("model", self.model, MODELS)
         if self.label is not None and self.combine is not None:
             raise InvalidOption("a ranking for one label combines nothing: give label or combine, not both")
         if self.k != "all":
-            _number("k", self.k, 0, 2**62, 'a whole number from 0, or "all"', Integral)
-        _number("min_df", self.min_df, 0, 2**62, "a whole number of documents", Integral)
+            check_number("k", self.k, 0, 2**62, 'a whole number from 0, or "all"', Integral)
+        check_number("min_df", self.min_df, 0, 2**62, "a whole number of documents", Integral)
         most = 2**62 if isinstance(self.max_df, Integral) else 1
-        _number("max_df", self.max_df, 0, most, "a whole number of documents, or a share from 0.0 to 1.0")
-        _number("percentile", self.percentile, 0, 100, "a number from 0 to 100")
-        _number("min_score", self.min_score, float("-inf"), float("inf"), "a number")
+        check_number(
+            "max_df", self.max_df, 0, most, "a whole number of documents, or a share from 0.0 to 1.0"
+        )
+        check_number("percentile", self.percentile, 0, 100, "a number from 0 to 100")
+        check_number("min_score", self.min_score, float("-inf"), float("inf"), "a number")
         for test in TESTS:
-            _number(test, getattr(self, test), 1e-300, 1, "a level above 0 and at most 1, such as 0.05")
+            check_number(test, getattr(self, test), 1e-300, 1, "a level above 0 and at most 1, such as 0.05")
 
     @property
     def method(self) -> tuple[metrics.Metric, str | None]:
@@ -106,11 +115,11 @@ class Query:
         return self.tested or not (self.k is None and self.percentile is None and self.min_score is None)
 
 
-def _choice(name: str, value: object, choices: tuple[str, ...]) -> None:
+def check_choice(name: str, value: object, choices: tuple[str, ...]) -> None:
     if value not in choices:
         raise InvalidOption(f"{name} is {value!r}: choose from {', '.join(choices)}")
 
 
-def _number(name: str, value: object, low: float, high: float, wanted: str, kind: type = Real) -> None:
+def check_number(name: str, value: object, low: float, high: float, wanted: str, kind: type = Real) -> None:
     if value is not None and not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
         raise InvalidOption(f"{name} is {value!r}: give {wanted}")
