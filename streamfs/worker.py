@@ -10,6 +10,7 @@ from contextlib import suppress
 from typing import NamedTuple, cast
 
 from streamfs.errors import StreamfsError, Unavailable
+from streamfs.message import decode
 from streamfs.report import Report
 from streamfs.sources.redis_stream import RedisStream
 from streamfs.sources.source import Delivery, Source
@@ -23,14 +24,15 @@ from streamfs.store.writer import Writer
 log = logging.getLogger("streamfs")
 _WAIT = 0.25
 _HEARTBEAT = 2.0
-_MOST_UNCONFIRMED = 100_000
+_MOST_UNCONFIRMED = 256 << 20  # bytes, roughly, that are kept in case they must be committed again
 
 
 class _Work(NamedTuple):
     delivery: Delivery
     batch: Batch
     marks: Marks | None = None
-    """Once it is committed: the fence's turns at that time."""
+    """Once it has been committed: the fence's turns at that time."""
+    size: int = 0
 
 
 class Worker:
@@ -54,6 +56,7 @@ class Worker:
         self._confirming: tuple[Future[None], int] | None = None
         self._confirmed = 0  # how many of the oldest committed are safe to acknowledge
         self._beat_at = 0.0
+        self._in_doubt = False  # A commit failed, and may or may not have been applied.
         # An acknowledgement on the node that took the commit cannot outlive it, and needs no wait.
         beside = (
             isinstance(source, RedisStream) and source.server is store.server and not store.server.is_cluster
@@ -88,6 +91,7 @@ class Worker:
                         return self.report
                     if not pause:
                         log.warning("%s; waiting", error)
+                    self._beat_at = 0.0  # The cause may be that the collection has been dropped.
                     pause = min(2 * pause + 0.05, 1.0)
                     stop.wait(pause)
         finally:
@@ -101,11 +105,12 @@ class Worker:
         """Move work on by one stage, and say whether any new work was taken."""
         if time.monotonic() >= self._beat_at:
             self.store.check_alive()
-            self._writer.expire()
+            if not self._committing:  # One thread at a time may commit behind a fence.
+                self._writer.expire()
             with suppress(Unavailable):
                 status.beat(self.store, self._fence.name, self.report)
             self._beat_at = time.monotonic() + _HEARTBEAT
-        held = sum(len(work.delivery.messages) + 50 for work in self._committed)
+        held = sum(work.size for work in self._committed)
         took = False
         # Reading ahead is for when a commit is under way, or there is nothing to commit.
         if not stopping and len(self._ready) <= bool(self._committing) and held < _MOST_UNCONFIRMED:
@@ -125,17 +130,29 @@ class Worker:
     def _take(self, wait: float) -> bool:
         delivery = self.source.read(wait)
         if delivery.messages or delivery.receipt:
-            self._ready.append(_Work(delivery, prepare(self.store.settings, delivery.messages)))
+            batch = prepare(self.store.settings, delivery.messages)
+            self._ready.append(_Work(delivery, batch, size=0 if self._own_stream else _size(delivery, batch)))
         return bool(delivery.messages)
 
     def _commit(self, batch: Batch) -> tuple[Report, Marks]:
         if batch.refused:
+            self._fence.before_dead_letters()
             DeadLetters(self.store).add(batch.refused)
-        return self._writer.commit(batch), self._fence.marks()
+        again, self._in_doubt = self._in_doubt, True
+        report = self._writer.commit(batch)
+        if again:  # A failed attempt may have moved the fence, so only a later turn vouches for this one.
+            self._writer.commit(batch)
+        self._in_doubt = False
+        return report, self._fence.marks()
 
     def _note_commit(self, report: Report, marks: Marks) -> None:
         work = self._ready.popleft()
         self._committed.append(work._replace(marks=marks))
+        if work.marks is not None:  # It was reported the first time.
+            return
+        if report.unlabelled and report.unlabelled == report.total and not self.report.total:
+            names = ", ".join(map(str, decode(work.delivery.messages[0].payload)))
+            log.warning("the first messages have no label, and are skipped; their fields are: %.200s", names)
         self.report.merge(report)
         if report.errors:
             origin, reason = report.errors[0]
@@ -146,7 +163,9 @@ class Worker:
     def _acknowledge(self) -> None:
         if self._own_stream:
             while self._committed:
-                delivery, _, marks = self._committed[0]
+                delivery, batch, marks, _ = self._committed[0]
+                if batch.refused:
+                    self._fence.check_dead_letters()
                 turns = {shard.fences: turn for shard, turn in (marks or {}).items()}
                 if not self._own_stream.acknowledge_behind(delivery, self._fence.name, turns):
                     raise CommitsLost(f"{self.store.server.name} has lost commits in a restart or failover")
@@ -176,3 +195,9 @@ class Worker:
             status.leave(self.store, self._fence.name)
         self._fence.close()
         self._fence = self._writer.fence = Fence(self.store)
+
+
+def _size(delivery: Delivery, batch: Batch) -> int:
+    """About how much memory some work holds. Fields that are already decoded are judged by their terms."""
+    encoded = sum(len(one.payload) for one in delivery.messages if isinstance(one.payload, bytes))
+    return 50_000 + 1000 * len(delivery.messages) + encoded + 3 * sum(map(len, batch.entries))

@@ -4,7 +4,7 @@ import logging
 import os
 import socket
 import time
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -38,29 +38,36 @@ class RedisStream:
         self._count = 128
         self._unread: list[Any] = []
         self._cursor, self._claim_at = b"0-0", 0.0
+        self._joined = False
+        self._prefix, self._field, self._page = key, b"doc", "html"
+        self._lists: Container[str | None] = ("labels", "tokens")
 
     def read(self, wait: float) -> Delivery:
         entries, more = self._unread, True
         if not entries:
             try:
+                if not self._joined:
+                    self._join()
                 entries = self._claim() or self._fetch(wait)
             except StreamfsError as error:
                 if "NOGROUP" not in str(error):
                     raise
-                self._join()
+                # Joining would create the stream, so the caller first gets to see if its collection is gone.
+                self._joined = False
+                raise Unavailable(f"the stream {self.key} or its group has been deleted") from error
             more = len(entries) >= self._count
         messages, ids, size = [], [], 0
         for identity, fields in entries:
             millisecond, _, position = identity.partition(b"-")
-            payload, stamp = fields.get(b"doc"), fields.get(b"stamp")
+            payload, stamp = fields.get(self._field), fields.get(b"stamp")
             size += sum(map(len, fields.values())) if payload is None else len(payload)
             # Clamped, because a producer may choose any entry id.
             arrival, order = min(int(millisecond) * 1000, 1 << 62), min(int(position), 1 << 62)
             stamp = int(stamp) if stamp and stamp.isdigit() and len(stamp) < 19 else None
-            origin = f"{self.key}/{identity.decode()}"
-            messages.append(
-                Message(_plain(fields) if payload is None else payload, origin, arrival, order, stamp)
-            )
+            origin = f"{self._prefix}/{identity.decode()}"
+            if payload is None:
+                payload = _plain(fields, self._lists, self._page)
+            messages.append(Message(payload, origin, arrival, order, stamp))
             ids.append(identity)
             if size > 2 * BATCH_BYTES:
                 break
@@ -88,10 +95,13 @@ class RedisStream:
 
     def _join(self) -> None:
         try:
-            self.server.call("XGROUP CREATE", self.key, self.group, 0, "MKSTREAM")
+            # A full server refuses even to say that a group exists, but can still be read.
+            if not _group(self.server, self.key, self.group):
+                self.server.call("XGROUP CREATE", self.key, self.group, 0, "MKSTREAM")
         except StreamfsError as error:
             if isinstance(error, Unavailable) or "BUSYGROUP" not in str(error):
                 raise
+        self._joined = True
 
     def _fetch(self, wait: float) -> list[Any]:
         client, block = self.server.client, max(1, round(wait * 1000)) if wait else None
@@ -120,18 +130,22 @@ class RedisStream:
 
 def backlog(server: Server, key: str, group: str = GROUP) -> dict[str, int]:
     """How many messages are ``waiting`` to be read, and how many are ``pending`` with a worker."""
-    client = server.client
     if not (length := server.call("XLEN", key)):
         return {"waiting": 0, "pending": 0}
-    with server.translated():
-        for info in client.xinfo_groups(key):
-            if info["name"] == group.encode():
-                waiting = info["lag"]
-                if waiting is None or waiting > length:  # Redis loses count when entries are deleted.
-                    unread = client.xrange(key, b"(" + info["last-delivered-id"], count=1)
-                    waiting = max(length - info["pending"], 1) if unread else 0
-                return {"waiting": waiting, "pending": info["pending"]}
-    return {"waiting": length, "pending": 0}
+    if not (info := _group(server, key, group)):
+        return {"waiting": length, "pending": 0}
+    waiting = info["lag"]
+    # Redis loses count when entries are deleted, so the stream itself says whether any wait.
+    if not server.call("XRANGE", key, b"(" + info["last-delivered-id"], "+", "COUNT", 1):
+        waiting = 0
+    elif not waiting or not 0 < waiting <= length:
+        waiting = max(length - info["pending"], 1)
+    return {"waiting": waiting, "pending": info["pending"]}
+
+
+def _group(server: Server, key: str, group: str) -> dict[str, Any] | None:
+    groups = server.call("XINFO GROUPS", key) if server.call("EXISTS", key) else []
+    return next((info for info in groups if info["name"] == group.encode()), None)
 
 
 def append(server: Server, key: str, entries: Iterable[Sequence[Any]]) -> None:
@@ -144,15 +158,15 @@ def append(server: Server, key: str, entries: Iterable[Sequence[Any]]) -> None:
         pipeline.execute()
 
 
-def _plain(entry: dict[bytes, bytes]) -> Fields:
+def _plain(entry: dict[bytes, bytes], lists: Container[str | None], page: str) -> Fields:
     """The fields of an entry that has no ``doc``. A list of labels or tokens is written as a JSON array."""
     fields: dict[str, Any] = {}
     for key, value in entry.items():
         name = key.decode(errors="replace")
         fields[name] = value
         with suppress(ValueError):  # What stays bytes is refused with its reason, and kept as a dead letter.
-            if name in ("labels", "tokens") and value.startswith(b"["):
+            if name in lists and value.startswith(b"["):
                 fields[name] = orjson.loads(value)
-            elif name != "html":
+            elif name != page:
                 fields[name] = value.decode()
     return fields

@@ -7,8 +7,9 @@ covers every earlier write on the node, and a fence that is behind shows that th
 
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
-from typing import Any
+from typing import Any, NamedTuple
 
 from streamfs.errors import StreamfsError, Unavailable
 from streamfs.store.catalog import Store
@@ -24,6 +25,13 @@ class CommitsLost(Unavailable):
     """The server has lost commits that it had confirmed. Commit them again, behind a new fence."""
 
 
+class _Check(NamedTuple):
+    written: str
+    """A hash to write to, in the same slot as the fences."""
+    fences: str
+    turn: int
+
+
 class Fence:
     """One thread commits behind it. Another may confirm meanwhile."""
 
@@ -32,6 +40,7 @@ class Fence:
         self.name = f"{int(time.time())}:{os.urandom(8).hex()}"
         self._turns: Marks = {}
         self._confirmed: Marks = {}
+        self._letters_life: tuple[object, ...] = ()
 
     def next_turn(self, shard: ShardKeys) -> tuple[str, int]:
         return self.name, self._turns.get(shard, 0) + 1
@@ -43,23 +52,33 @@ class Fence:
         """The commits so far."""
         return dict(self._turns)
 
+    def before_dead_letters(self) -> None:
+        """Dead letters move no fence. They are safe for as long as their node is the one that it is now."""
+        self._letters_life = self._letters_life or self._life_of_letters()
+
+    def check_dead_letters(self) -> None:
+        if self._letters_life and self._letters_life != self._life_of_letters():
+            raise CommitsLost(
+                f"{self._store.server.name} may have lost dead letters in a restart or failover"
+            )
+
     def confirm(self, marks: Marks, dead_letters: bool = False) -> None:
         """Return once those commits are as safe as their servers can make them, or raise Unavailable."""
-        server = self._store.server
+        server, keys = self._store.server, self._store.keys
         wanted = {shard: turn for shard, turn in marks.items() if turn > self._confirmed.get(shard, 0)}
-        nodes: dict[Any, list[tuple[ShardKeys, int]]] = {}
-        for shard, turn in wanted.items():
-            nodes.setdefault(server.node_of(shard.fences), []).append((shard, turn))
+        checks = [_Check(shard.state, shard.fences, turn) for shard, turn in wanted.items()]
         if dead_letters:
-            nodes.setdefault(server.node_of(self._store.keys.letter_totals), [])
-        for node, shards in nodes.items():
-            try:
-                with server.translated():
-                    self._confirm_on(node, shards, dead_letters)
-            except Unavailable:
-                with suppress(StreamfsError):  # An ordinary call makes a cluster client find the new node.
-                    server.call("EXISTS", shards[0][0].state if shards else self._store.keys.meta)
-                raise
+            checks.append(_Check(keys.letter_totals, keys.letter_order, 0))
+        nodes: dict[Any, list[_Check]] = {}
+        for check in checks:
+            nodes.setdefault(server.node_of(check.fences), []).append(check)
+        if len(nodes) > 1:  # Each may take a second to reach its disk.
+            with ThreadPoolExecutor(len(nodes), "streamfs") as threads:
+                list(threads.map(self._confirm_on, nodes, nodes.values()))
+        elif nodes:
+            self._confirm_on(*nodes.popitem())
+        if dead_letters:
+            self.check_dead_letters()
         self._confirmed.update(wanted)
 
     def close(self) -> None:
@@ -71,33 +90,41 @@ class Fence:
                 old = [name for name in names if int(name.partition(b":")[0]) < cutoff]
                 server.call("ZREM", shard.fences, self.name, *old)
 
-    def _confirm_on(self, node: Any, shards: list[tuple[ShardKeys, int]], dead_letters: bool) -> None:
-        info = node.info()
-        pipeline = node.pipeline(transaction=False)
-        for shard, _ in shards:
-            pipeline.eval(lua("read_fence"), 2, shard.state, shard.fences, self.name)
-        totals = self._store.keys.letter_totals
-        if dead_letters and node is self._store.server.node_of(totals):
-            pipeline.eval(lua("read_fence"), 2, totals, self._store.keys.letter_order, "")
-        version = tuple(int(part) for part in str(info["redis_version"]).split(".")[:2])
-        # A failover promotes a replica, whatever the old primary has on disk, so replicas come first.
-        replicas = sum(
-            info.get(f"slave{i}", {}).get("state") == "online" for i in range(info["connected_slaves"])
-        )
-        if replicas:
-            pipeline.execute_command("WAIT", 1, _WAIT_MILLISECONDS)
-        elif info.get("aof_enabled") and version >= (7, 2) and not _never_syncs(node):
-            pipeline.execute_command("WAITAOF", 1, 0, _WAIT_MILLISECONDS)
-        else:
-            pipeline.execute_command("DBSIZE")
-        *turns, waited = pipeline.execute()
-        if any(stored < turn for stored, (_, turn) in zip(turns, shards, strict=False)):
+    def _confirm_on(self, node: Any, checks: list[_Check]) -> None:
+        server = self._store.server
+        with server.translated():
+            wait = _wait_command(node)
+            pipeline = node.pipeline(transaction=False)
+            for check in checks:
+                pipeline.eval(lua("read_fence"), 2, check.written, check.fences, self.name)
+            if wait:
+                pipeline.execute_command(*wait, _WAIT_MILLISECONDS)
+            replies = pipeline.execute()
+        if any(stored < check.turn for stored, check in zip(replies, checks, strict=False)):
             self._store.check_alive()
-            raise CommitsLost(f"{self._store.server.name} has lost commits in a restart or failover")
-        if (waited[0] if isinstance(waited, list) else waited if replicas else 1) < 1:
-            raise Unavailable(
-                f"{self._store.server.name} did not confirm a write to its disk or a replica in time"
-            )
+            raise CommitsLost(f"{server.name} has lost commits in a restart or failover")
+        if wait and not (replies[-1] if wait[0] == "WAIT" else replies[-1][0]):
+            place = "a replica" if wait[0] == "WAIT" else "its disk"
+            raise Unavailable(f"{server.name} did not get a write to {place} in time")
+
+    def _life_of_letters(self) -> tuple[object, ...]:
+        server = self._store.server
+        with server.translated():
+            info = server.node_of(self._store.keys.letter_totals).info()
+        return info.get("run_id"), info.get("master_replid")
+
+
+def _wait_command(node: Any) -> tuple[Any, ...]:
+    """The best promise that a node can give now, if it can give any."""
+    info = node.info()
+    # A failover promotes a replica, whatever the old primary has on disk, so replicas come first.
+    replicas = (info.get(f"slave{number}", {}) for number in range(info.get("connected_slaves", 0)))
+    if any(replica.get("state") == "online" for replica in replicas):
+        return "WAIT", 1
+    version = tuple(int(part) for part in str(info["redis_version"]).split(".")[:2])
+    if info.get("aof_enabled") and version >= (7, 2) and not _never_syncs(node):
+        return "WAITAOF", 1, 0
+    return ()
 
 
 def _never_syncs(node: Any) -> bool:

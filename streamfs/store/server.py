@@ -3,6 +3,8 @@
 import hashlib
 import logging
 import os
+import re
+import threading
 import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
@@ -33,6 +35,7 @@ _PASSING = (
     faults.RedisClusterException,
     OSError,
 )
+_PIPELINE = re.compile(r"^Command # \d+ .* of pipeline caused error: (\(['\"])?", re.DOTALL)
 _PASSING_REPLIES = (
     "BUSY ",
     "MISCONF",
@@ -75,7 +78,8 @@ class Server:
         self.name = str(self.embedded.folder) if self.embedded else without_secrets(self.url)
         self.is_cluster = False
         self._client: Any = None
-        self._checked = False
+        self._checked = self._stale = False
+        self._connecting = threading.Lock()
 
     def __repr__(self) -> str:
         return f"Server({self.name!r})"
@@ -84,8 +88,8 @@ class Server:
     def client(self) -> Any:
         """The redis-py client. Use it inside ``translated()``."""
         if self._client is None:
-            with self.translated():
-                self._client = self._connect()
+            with self._connecting, self.translated():
+                self._client = self._client or self._connect()
         return self._client
 
     def call(self, *command: Any) -> Any:
@@ -95,7 +99,13 @@ class Server:
                 return client.execute_command(*command)
             except faults.BusyLoadingError:
                 self._await_loading(client)
-                return client.execute_command(*command)
+            except faults.ConnectionError as error:
+                # Nothing was sent to a node that cannot be reached, and its replica may have taken over.
+                if not self.is_cluster or " connecting to " not in str(error):
+                    raise
+                self._stale = True
+                self._refresh()
+            return client.execute_command(*command)
 
     def script(self, name: str, keys: Sequence[str], *arguments: Any, when_full: bool = False) -> Any:
         """Run a Lua file. ``when_full`` lets a script that frees memory run on a full server."""
@@ -111,12 +121,14 @@ class Server:
         """The redis-py client of the one node that holds a key."""
         client = self.client
         with self.translated():
+            self._refresh()
             return client.get_redis_connection(client.get_node_from_key(key)) if self.is_cluster else client
 
     def infos(self) -> list[dict[str, Any]]:
         """``INFO`` of each primary."""
         client = self.client
         with self.translated():
+            self._refresh()
             nodes = (
                 [client.get_redis_connection(n) for n in client.get_primaries()]
                 if self.is_cluster
@@ -150,10 +162,20 @@ class Server:
         except (faults.RedisError, faults.RedisClusterException, OSError) as error:
             if self.embedded and isinstance(error, faults.ConnectionError) and self.embedded.crashed():
                 self.embedded.start()
+            if isinstance(error, faults.ReadOnlyError) and self._client and not self.is_cluster:
+                # It has become a replica, and its name may now lead to the new primary.
+                self._client.connection_pool.disconnect(inuse_connections=False)
+            self._stale |= self.is_cluster and isinstance(error, _PASSING)
             raise self._translation(error) from error
 
+    def _refresh(self) -> None:
+        """After a failure, ask the cluster again where its slots are. Calls to one node do not learn it."""
+        if self._stale:
+            self._stale = False
+            self._client.nodes_manager.initialize(disconnect_startup_nodes_pools=False)
+
     def _translation(self, error: Exception) -> StreamfsError:
-        reason = str(error)
+        reason = _PIPELINE.sub("", str(error))
         if isinstance(error, faults.AuthenticationError | faults.NoPermissionError):
             return StreamfsError(f"{self.name} refused the user or password: {reason}")
         if isinstance(error, faults.OutOfMemoryError):
@@ -192,8 +214,11 @@ class Server:
         if not info.get("cluster_enabled"):
             return client
         client.close()
+        if client.get_connection_kwargs().get("db") or self.url.startswith("unix:"):
+            raise InvalidOption(f"{self.name} is a cluster: name a node by host and port, with no database")
+        cluster = redis.RedisCluster.from_url(self.url, **options)
         self.is_cluster = True
-        return redis.RedisCluster.from_url(self.url, **options)
+        return cluster
 
     def _await_loading(self, client: Any) -> None:
         """A server that is loading has run nothing, so the command can be sent again."""
