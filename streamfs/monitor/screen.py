@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from itertools import zip_longest
 
+from rich.console import Console
 from rich.text import Text
 
 from streamfs.monitor.watch import Place, Reading, Terms
@@ -33,8 +34,8 @@ class Screen:
         body: list[Text] = []
         if reading.status:
             body += [*gap, *_gauges(reading, width)]
-        if (terms := reading.terms) and terms.labels:
-            body += [*gap, *self._labels(terms, width, max(1, height // 8))]
+        if (terms := reading.terms) and terms.labels and height >= 16:
+            body += [*gap, *self._labels(terms, width, min(height // 8, 6))]
         foot = self._foot(terms, keys, width)
         if terms and terms.documents:
             room = height - len(head) - len(body) - len(gap) - len(foot)
@@ -65,9 +66,11 @@ class Screen:
             return [Text(f"Waiting for the server: these figures are {late:.0f} s late", "bold yellow")]
         sizes = {"document": terms.documents, "term": terms.terms, "label": len(terms.labels)}
         parts = [f"{count:,} {noun}{'s' * (count != 1)}" for noun, count in sizes.items()]
+        summary = self._text(", ".join(filter(None, [*parts, self.scope])))
         if terms.period:
-            parts.append("{start} to {end}".format(**terms.period).replace("T00:00:00Z", ""))
-        return _wrapped(self._text(", ".join(filter(None, [*parts, self.scope]))), width)[:2]
+            period = ", {start} to {end}".format(**terms.period).replace("T00:00:00Z", "")
+            summary.append(period if summary.cell_len + len(period) <= width else "", "dim")
+        return _wrapped(summary, width)[:2]
 
     def _labels(self, terms: Terms, width: int, rows: int) -> list[Text]:
         """The largest labels, with their shares of the documents."""
@@ -93,35 +96,36 @@ class Screen:
         metrics = list(terms.places)
         bands = -(-len(metrics) // max(1, width // 18))
         across = -(-len(metrics) // bands)
-        if room // bands < 3:
+        if room // bands < 4:
             bands = 1
-        rows = max(room // bands - 1, 0)
+        rows = max((room + 1) // bands - 2, 0)
         digits = len(str(rows))
         size = min((width - digits - 1 + _GAP) // across - _GAP, 50)
-        lines = []
+        lines: list[Text] = []
         for band in range(bands):
             names = metrics[band * across : (band + 1) * across]
             columns = [self._column(name, terms.places[name][:rows], size) for name in names]
+            lines += [Text()] if band else []
             for number, line in enumerate(_beside(columns, size)):
                 lines.append(Text.assemble((f"{number or '':>{digits}} ", "dim"), line))
         return lines
 
     def _column(self, metric: str, places: Sequence[Place], size: int) -> list[Text]:
-        """The wider the column, the more it has: the move, then the score, then the label."""
+        """Each term has its move right behind it. A wide column also has the score, and then the label."""
         score_size = 8 if size >= 24 else 0
         label_size = size // 4 if size >= 36 and any(place.label for place in places) else 0
-        term_size = size - 4 - score_size - (label_size and label_size + 1)
+        term_size = size - score_size - (label_size and label_size + 1)
 
-        def row(term: Text, label: Text, score: Text, move: Text) -> Text:
+        def row(term: Text, move: Text, label: Text, score: Text) -> Text:
+            term.truncate(max(term_size - move.cell_len, 1), overflow="ellipsis")
             score.align("right", score_size)
-            move.align("right", 4)
             middle = Text.assemble(" ", _fit(label, label_size)) if label_size else ""
-            return Text.assemble(_fit(term, term_size), middle, score if score_size else "", move)
+            return Text.assemble(_fit(Text.assemble(term, move), term_size), middle, score)
 
-        heading = row(Text(metric, "bold"), Text("label", "dim"), Text("score", "dim"), Text())
+        heading = row(Text(metric, "bold"), Text(), Text("label", "dim"), Text("score", "dim"))
         heading.stylize("underline")
         return [heading] + [
-            row(self._text(term), self._text(label or "", "dim"), Text(_figure(score)), _move(move))
+            row(self._text(term), _move(move), self._text(label or "", "dim"), Text(_figure(score)))
             for term, score, label, move in places
         ]
 
@@ -130,6 +134,8 @@ class Screen:
         if terms and any(terms.places.values()):
             since = f"since {self.versus}" if self.versus else f"in the last {terms.moved_over:.0f} s"
             legend = f"+/- places moved {since}" if self.versus or terms.moved_over else ""
+        if keys and len(legend) + len(keys) + 2 > width:
+            legend = ""
         return [_spread(self._text(legend, "dim"), Text(keys, "dim"), width)] if legend or keys else []
 
 
@@ -148,13 +154,19 @@ def _gauges(reading: Reading, width: int) -> list[Text]:
         ),
         "memory": _memory(status["memory"]),
     }
-    across = 6 if width >= 76 else 3 if width >= 38 else 2
-    size = min((width + 1) // across - 1, 22)
-    if (room := size - gauges["documents/s"].cell_len - 1) >= 4 and any(recent := reading.rates[8 - size :]):
-        levels = (round(7 * rate / max(recent)) for rate in recent[-room:])
-        gauges["documents/s"].append(" " + "".join(_SPARKS[level] for level in levels), "not bold cyan")
-    cells = [[Text(name, "dim"), value] for name, value in gauges.items()]
-    return [line for at in range(0, 6, across) for line in _beside(cells[at : at + across], size, 1)]
+    rate, cells = gauges["documents/s"], [[Text(name, "dim"), value] for name, value in gauges.items()]
+    sizes = [max(name.cell_len, value.cell_len) for name, value in cells]
+    spare = width - sum(sizes) - 5 * _GAP
+    if spare >= 0:
+        across, sizes[0] = 6, sizes[0] + min(spare, 30)
+    else:
+        across = 3 if width >= 3 * max(sizes) + 2 * _GAP else 2
+        sizes = [(width + _GAP) // across - _GAP] * 6
+    if (room := sizes[0] - rate.cell_len - 1) >= 4 and any(recent := reading.rates[-room:]):
+        rate.append(" " + "".join(_SPARKS[round(7 * one / max(recent))] for one in recent), "not bold cyan")
+    fitted = [[_fit(part, size) for part in cell] for cell, size in zip(cells, sizes, strict=True)]
+    rows = (zip(*fitted[at : at + across], strict=True) for at in range(0, 6, across))
+    return [Text(" " * _GAP).join(parts) for row in rows for parts in row]
 
 
 def _memory(memory: Mapping[str, int]) -> Text:
@@ -174,8 +186,8 @@ def _figure(score: float) -> str:
 
 def _move(move: int | None) -> Text:
     if move is None:
-        return Text("new", "bold green")
-    return Text(f"{move:+}", "green" if move > 0 else "red") if move else Text()
+        return Text(" new", "bold green")
+    return Text(f" {move:+}", "green" if move > 0 else "red") if move else Text()
 
 
 def _fit(text: Text, size: int) -> Text:
@@ -190,12 +202,10 @@ def _spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " " * space, right) if space >= 2 else left
 
 
-def _beside(columns: Sequence[Sequence[Text]], size: int, gap: int = _GAP) -> list[Text]:
+def _beside(columns: Sequence[Sequence[Text]], size: int) -> list[Text]:
     rows = zip_longest(*columns, fillvalue=Text())
-    return [Text(" " * gap).join(_fit(cell, size) for cell in row) for row in rows]
+    return [Text(" " * _GAP).join(_fit(cell, size) for cell in row) for row in rows]
 
 
 def _wrapped(text: Text, width: int) -> list[Text]:
-    from rich.console import Console
-
     return list(text.wrap(Console(), width))
