@@ -1,0 +1,97 @@
+// From the API's answers to elements.
+
+import { amount, el, foreign, moment, percent, period, plural, quiet, score, visible, whole } from "./dom.js";
+
+const MOST_LABELS = 8;
+const MOST_CHIPS = 20;
+const MOST_TABLES = 12;
+
+function meter(tag, properties, share, ...parts) {
+  const row = el(tag, { className: "meter", ...properties }, ...parts);
+  row.style.setProperty("--share", `${100 * share || 0}%`);
+  return el("li", {}, row);
+}
+
+const bars = (rows) => el("ol", { className: "bars" }, ...rows);
+const largestFirst = (values) => Object.entries(values).sort((one, other) => other[1] - one[1]);
+const more = (count, noun) => count > 0 && quiet(`and ${plural(count, `more ${noun}`)}`);
+
+function shares(pairs, top, format) {
+  return bars(pairs.map(([name, value]) =>
+    meter("div", { title: visible(name) }, value / top, foreign(name), el("span", {}, format(value)))));
+}
+
+export function ranking({ terms, metric, note }, labelled) {
+  if (!terms.length) return quiet(`No terms: ${note?.split(": ")[0] ?? "none passes the cuts"}.`);
+  const top = Math.max(...terms.map((row) => row.score));
+  return bars(terms.map((row) => meter(
+    "button",
+    { name: "term", value: row.term, title: visible(row.label ? `${row.term} (${row.label})` : row.term) },
+    row.score / top,
+    foreign(row.term),
+    labelled && row.label && el("small", {}, foreign(row.label)),
+    el("span", {}, (metric === "df" ? amount : score)(row.score)),
+  )));
+}
+
+export function balance(labels) {
+  const pairs = largestFirst(labels);
+  if (!pairs.length) return quiet("No documents in this period.");
+  return [shares(pairs.slice(0, MOST_LABELS), pairs[0][1], whole), more(pairs.length - MOST_LABELS, "label")];
+}
+
+export function changes(found, size) {
+  if (!found.previous.documents) return quiet("Nothing to compare yet: there are no documents in an earlier period.");
+  const side = (kind, title) => el(
+    "div",
+    { className: kind },
+    el("h4", {}, `${title} `, el("small", {}, whole(found[kind].length))),
+    el("div", { className: "chips" }, ...found[kind].slice(0, MOST_CHIPS).map((row) =>
+      el("button", { className: "chip", name: "term", value: row.term }, foreign(row.term)))),
+  );
+  return [
+    quiet(`The top ${size} by χ² for ${period(found.current.period)}, against ${period(found.previous.period)}.`),
+    side("entering", "↑ Entering"),
+    side("leaving", "↓ Leaving"),
+  ];
+}
+
+export function letters(found) {
+  if (!found.length) return quiet("None. A message that a worker cannot count appears here, with the reason.");
+  return found.map((letter) => el(
+    "details",
+    {},
+    el("summary", {}, el("time", {}, moment(letter.time)), foreign(letter.reason)),
+    quiet(foreign(letter.origin)),
+    el("pre", {}, foreign(letter.payload)),
+  ));
+}
+
+export function verdict({ probabilities, terms }) {
+  return [
+    shares(largestFirst(probabilities).slice(0, 5), 1, percent),
+    !terms && quiet("The text has no term of the vocabulary, so these are only the labels' shares."),
+  ];
+}
+
+export function tables({ labels, df }, chosen) {
+  if (!df) return quiet("No document in this period has the term.");
+  const order = ([name, row]) => (name === chosen ? 2 : row.odds > 0 ? 1 : 0);
+  const rows = Object.entries(labels).sort((one, other) => order(other) - order(one) || other[1].chi2 - one[1].chi2);
+  const heading = (scope, text) => el("th", { scope }, text);
+  const cell = (value, className = "") => el("td", { className }, amount(value));
+  const cards = rows.slice(0, MOST_TABLES).map(([name, row]) => el(
+    "div",
+    {},
+    el(
+      "table",
+      {},
+      el("caption", { title: visible(name) }, foreign(name)),
+      el("tr", {}, el("td"), heading("col", "in label"), heading("col", "outside")),
+      el("tr", {}, heading("row", "with term"), cell(row.a, "both"), cell(row.b)),
+      el("tr", {}, heading("row", "without"), cell(row.c), cell(row.d)),
+    ),
+    quiet(`χ² ${score(row.chi2)} · MI ${score(row.mi)}${row.odds < 0 ? " · rarer in label" : ""}`),
+  ));
+  return [el("div", { className: "tables" }, ...cards), more(rows.length - MOST_TABLES, "label")];
+}

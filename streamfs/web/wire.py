@@ -1,0 +1,72 @@
+"""Bodies on the wire: JSON, JSON lines and msgpack."""
+
+from collections.abc import Iterator, Mapping
+from io import BytesIO
+from itertools import islice
+from typing import Any
+
+import msgpack
+import orjson
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
+from starlette.responses import Response
+
+JSON, LINES, MSGPACK = "application/json", "application/x-ndjson", "application/msgpack"
+BODY_BYTES = 32 << 20
+HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
+
+
+async def read(request: Request) -> bytes:
+    """The body, which is refused as soon as it is known to be too large."""
+    if request.headers.get("content-encoding", "identity") != "identity":
+        raise HTTPException(415, "send the body with no Content-Encoding")
+    declared, body = int(request.headers.get("content-length", 0)), bytearray()
+    if declared <= BODY_BYTES:
+        async for chunk in request.stream():
+            body += chunk
+            if len(body) > BODY_BYTES:
+                break
+    if max(declared, len(body)) > BODY_BYTES:
+        raise HTTPException(413, f"the body is larger than the limit of {BODY_BYTES >> 20} MiB: split it")
+    return bytes(body)
+
+
+def items(body: bytes, content_type: str, most: int) -> tuple[list[Any], bool]:
+    """The objects in a body, and whether it was a single one. JSON lines are left for ``message.decode``."""
+    kind = content_type.lower()
+    if "ndjson" in kind or "jsonl" in kind:
+        found, single = list(islice(filter(bytes.strip, BytesIO(body)), most + 1)), False
+    else:
+        try:
+            if "msgpack" in kind:
+                found = list(islice(_unpack(body), most + 1))
+            else:
+                found = [orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))]
+        except (ValueError, OverflowError, msgpack.UnpackException) as error:
+            name = "msgpack" if "msgpack" in kind else f"JSON (for JSON lines, send the type {LINES})"
+            cause = str(error) or type(error).__name__
+            raise HTTPException(400, f"the body is not valid {name}: {cause:.200}") from error
+        single = len(found) == 1
+        if single and isinstance(found[0], list):
+            found, single = found[0], False
+    if len(found) > most:
+        raise HTTPException(413, f"the body has more than the limit of {most:,} documents: split it")
+    return found, single
+
+
+def respond(request: Request, value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+    """A value in the format that the client accepts."""
+    headers = {**HEADERS, **(headers or {})}
+    if "msgpack" in request.headers.get("accept", ""):
+        return Response(msgpack.packb(value), status, headers, MSGPACK)
+    return Response(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE), status, headers, JSON)
+
+
+def _unpack(body: bytes) -> Iterator[Any]:
+    unpacker, end = msgpack.Unpacker(timestamp=3, max_buffer_size=len(body) + 1), 0
+    unpacker.feed(body)
+    for value in unpacker:
+        end = unpacker.tell()
+        yield value
+    if end != len(body) or not body:
+        raise ValueError("it is cut short")
