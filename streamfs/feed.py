@@ -105,10 +105,14 @@ def count(writer: Writer, messages: Iterable[Message], progress: Progress | None
     """Commit messages and, if asked, wait until the commits would survive a crash or a failover."""
     store, analyse = writer.store, partial(prepare, writer.store.settings)
     if not confirm or store.server.embedded:
-        return Feed(analyse, writer.commit, progress).run(messages)
-    with closing(Fence(store)) as fence:
-        report = Feed(analyse, Writer(store, fence).commit, progress).run(messages)
-        fence.confirm(fence.marks())
+        report = Feed(analyse, writer.commit, progress).run(messages)
+    else:
+        with closing(Fence(store)) as fence:
+            writer = Writer(store, fence)
+            report = Feed(analyse, writer.commit, progress).run(messages)
+            fence.confirm(fence.marks())
+    if report.added + report.replaced >= BATCH_MESSAGES:  # A few documents do not wait for a fold.
+        writer.settle()
     return report
 
 

@@ -11,12 +11,17 @@ from streamfs.store.catalog import Store
 from streamfs.store.keys import ShardKeys
 
 CHUNK_BYTES = 1 << 20
-LEAST_WEIGHT = 1_000_000
+LEAST_WEIGHT = 2_000_000
 _LEASE_MILLISECONDS = 20_000
 
 
-def is_due(log_weight: int, block_weight: int) -> bool:
-    """Waiting until the log is as large as the all-time block keeps the cost per document flat."""
+def is_due(log_weight: int, block_weight: int, idle: bool = False) -> bool:
+    """Waiting until the log is as large as the all-time block keeps the cost per document flat.
+
+    A writer with nothing else to do folds sooner, which saves memory and shortens a new reader's start.
+    """
+    if idle:
+        return log_weight >= max(LEAST_WEIGHT // 8, block_weight // 2)
     return log_weight >= max(LEAST_WEIGHT, block_weight)
 
 
@@ -47,7 +52,7 @@ def compact(store: Store, shard: ShardKeys, keep_tail: bool = False) -> bool:
         draft.fold(deltas, tables)
     kept = 0
     if keep_tail:
-        room = max(LEAST_WEIGHT, draft.total.weight if draft.total else 0) // 4
+        room = max(LEAST_WEIGHT // 8, draft.total.weight if draft.total else 0) // 4
         while kept < len(deltas) and room > 0:
             kept += 1
             room -= deltas[-kept].weight

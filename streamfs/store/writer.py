@@ -37,6 +37,7 @@ class Writer:
         store.server.check_safe_for_writing()
         self.store, self.fence = store, fence
         self._horizon = self._expired_to = _NO_HORIZON
+        self._untidy: set[ShardKeys] = set()
 
     def commit(self, batch: Batch) -> Report:
         """Count a batch. After any error it can be committed again, and still counts once."""
@@ -52,6 +53,16 @@ class Writer:
         for number, part in shards.items():
             report.merge(self._commit(store.shards[number], list(part), list(part.values()), delta))
         return report
+
+    def settle(self) -> None:
+        """Fold the logs that are worth folding while nothing waits. With none, it makes no call."""
+        for shard in list(self._untidy):
+            self._compact(shard)
+
+    def _compact(self, shard: ShardKeys) -> None:
+        self._untidy.discard(shard)
+        with suppress(Unavailable):  # The commits stand, and the next one will try again.
+            compaction.compact_if_free(self.store, shard)
 
     def expire(self) -> None:
         """Remove the documents and tombstones that have passed the retention, if any have."""
@@ -113,8 +124,9 @@ class Writer:
                 if self.fence:
                     self.fence.committed(shard)
                 if compaction.is_due(*details):
-                    with suppress(Unavailable):  # The commit stands, and the next one will try again.
-                        compaction.compact_if_free(store, shard)
+                    self._compact(shard)
+                elif compaction.is_due(*details, idle=True):
+                    self._untidy.add(shard)
                 return plan.report
             if details[0] is not None:
                 self._horizon = max(self._horizon, int(details[0]))
