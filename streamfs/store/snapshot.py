@@ -8,13 +8,13 @@ from functools import partial
 from typing import Any, Self
 
 from streamfs.errors import StreamfsError, Unavailable
-from streamfs.sources.source import BATCH_BYTES
 from streamfs.store import ledger
 from streamfs.store.blocks import Position
 from streamfs.store.catalog import Store
 from streamfs.store.keys import ShardKeys
 
 _LIFE_MILLISECONDS = 60_000  # after its last page, in case its reader is killed
+_BATCH_BYTES = 4 << 20
 
 
 class Snapshot:
@@ -50,7 +50,7 @@ class Snapshot:
                         seen.add(identity)
                         batch.append((identity, entry))
                         size += len(entry) + 1000
-                if size > BATCH_BYTES:
+                if size > _BATCH_BYTES:
                     yield batch
                     batch, size = [], 0
         yield batch
