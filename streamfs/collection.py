@@ -270,7 +270,9 @@ class Collection(Handle):
         from streamfs.store.compaction import compact
 
         store = self.fresh_store()
-        self._open_writer().expire()
+        writer = self._open_writer()
+        writer.expire()
+        writer.finish()
         for shard in store.shards:
             compact(store, shard)
 

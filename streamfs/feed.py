@@ -108,11 +108,9 @@ def count(writer: Writer, messages: Iterable[Message], progress: Progress | None
         report = Feed(analyse, writer.commit, progress).run(messages)
     else:
         with closing(Fence(store)) as fence:
-            writer = Writer(store, fence)
-            report = Feed(analyse, writer.commit, progress).run(messages)
+            report = Feed(analyse, writer.fenced(fence).commit, progress).run(messages)
             fence.confirm(fence.marks())
-    if report.added + report.replaced >= BATCH_MESSAGES:  # A few documents do not wait for a fold.
-        writer.settle()
+    writer.settle()
     return report
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from streamfs import InvalidDocument, InvalidOption, NoSuchCollection, clock, limits
-from streamfs.store import compaction
+from streamfs.store import compactor
 from tests import corpora
 from tests.reference import DAY
 from tests.servers import wait_until
@@ -141,7 +141,7 @@ def test_a_slash_is_plain_text_without_a_hierarchy(collection):
 
 
 def test_a_reader_forgets_terms_that_have_expired(make_collection, monkeypatch):
-    monkeypatch.setattr(compaction, "LEAST_WEIGHT", 20_000)
+    monkeypatch.setattr(compactor, "LEAST_WEIGHT", 20_000)
     collection, now, sizes = make_collection(retention="2d"), clock.now(), []
     for day in range(20):
         monkeypatch.setattr(clock, "now", lambda day=day: now + day * DAY * clock.SECOND)

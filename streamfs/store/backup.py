@@ -96,14 +96,17 @@ def restore(
     with catalog.staged(server, name, settings) as store:
         fence = Fence(store)
         writer = Writer(store, fence)
-        for record in records:
-            if isinstance(record, Batch):
-                report.merge(writer.commit(record))
-                catalog.keep_staged(store)
-                if progress:
-                    progress(len(record.ids))
-            else:
-                extras.append(record)
+        try:
+            for record in records:
+                if isinstance(record, Batch):
+                    report.merge(writer.commit(record))
+                    catalog.keep_staged(store)
+                    if progress:
+                        progress(len(record.ids))
+                else:
+                    extras.append(record)
+        finally:
+            writer.finish()
         for shard in store.shards:
             compaction.compact(store, shard)
         fence.confirm(fence.marks())

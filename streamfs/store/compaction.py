@@ -11,33 +11,13 @@ from streamfs.store.catalog import Store
 from streamfs.store.keys import ShardKeys
 
 CHUNK_BYTES = 1 << 20
-LEAST_WEIGHT = 2_000_000
-_LEASE_MILLISECONDS = 20_000
 
 
-def is_due(log_weight: int, block_weight: int, idle: bool = False) -> bool:
-    """Waiting until the log is as large as the all-time block keeps the cost per document flat.
+def compact(store: Store, shard: ShardKeys, tail: int = 0) -> bool:
+    """Fold the whole log. False means that another compaction, or a failover, came first.
 
-    A writer with nothing else to do folds sooner, which saves memory and shortens a new reader's start.
+    The newest deltas, up to a weight of ``tail``, also stay in the log for readers that are a little behind.
     """
-    if idle:
-        return log_weight >= max(LEAST_WEIGHT // 8, block_weight // 2)
-    return log_weight >= max(LEAST_WEIGHT, block_weight)
-
-
-def compact_if_free(store: Store, shard: ShardKeys) -> None:
-    """Compact unless another worker is at it, and leave the newest deltas for live readers."""
-    if store.server.call("EXISTS", shard.snapshot):  # A check is reading the log as it stands.
-        return
-    if store.server.call("SET", shard.lease, 1, "NX", "PX", _LEASE_MILLISECONDS):
-        try:
-            compact(store, shard, keep_tail=True)
-        finally:
-            store.server.call("DEL", shard.lease)
-
-
-def compact(store: Store, shard: ShardKeys, keep_tail: bool = False) -> bool:
-    """Fold the whole log. False means that another compaction, or a failover, came first."""
     manifest = blocks.read_manifest(store, shard)
     try:
         deltas, position = blocks.read_log(store, shard, manifest.position)
@@ -51,11 +31,9 @@ def compact(store: Store, shard: ShardKeys, keep_tail: bool = False) -> bool:
     if deltas:
         draft.fold(deltas, tables)
     kept = 0
-    if keep_tail:
-        room = max(LEAST_WEIGHT // 8, draft.total.weight if draft.total else 0) // 4
-        while kept < len(deltas) and room > 0:
-            kept += 1
-            room -= deltas[-kept].weight
+    while kept < len(deltas) and tail > 0:
+        kept += 1
+        tail -= deltas[-kept].weight
     return draft.publish(position, sum(delta.weight for delta in deltas), kept)
 
 

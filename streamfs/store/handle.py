@@ -135,4 +135,6 @@ class Handle:
 
     def _forget(self) -> None:
         with self._lock:
-            self._reader = self._writer = None
+            writer, self._reader, self._writer = self._writer, None, None
+        if writer:
+            writer.finish()

@@ -1,17 +1,17 @@
 """The one commit path: compare entries with the ledger, and write the difference atomically."""
 
+import copy
 import os
 from collections import defaultdict
-from contextlib import suppress
 from typing import NamedTuple
 
 from streamfs import clock, limits
 from streamfs.counts.table import Table
-from streamfs.errors import Unavailable
 from streamfs.report import Report
-from streamfs.store import compaction, ledger
+from streamfs.store import ledger
 from streamfs.store.batch import Batch, count_entries
 from streamfs.store.catalog import Store
+from streamfs.store.compactor import Compactor
 from streamfs.store.fence import Fence
 from streamfs.store.keys import ShardKeys
 
@@ -34,10 +34,11 @@ class Writer:
     """Safe to share between threads, and to run beside any number of other writers."""
 
     def __init__(self, store: Store, fence: Fence | None = None) -> None:
+        """Call ``finish`` before closing the store's server."""
         store.server.check_safe_for_writing()
         self.store, self.fence = store, fence
         self._horizon = self._expired_to = _NO_HORIZON
-        self._untidy: set[ShardKeys] = set()
+        self._compactor = Compactor(store)
 
     def commit(self, batch: Batch) -> Report:
         """Count a batch. After any error it can be committed again, and still counts once."""
@@ -54,15 +55,19 @@ class Writer:
             report.merge(self._commit(store.shards[number], list(part), list(part.values()), delta))
         return report
 
-    def settle(self) -> None:
-        """Fold the logs that are worth folding while nothing waits. With none, it makes no call."""
-        for shard in list(self._untidy):
-            self._compact(shard)
+    def fenced(self, fence: Fence) -> "Writer":
+        """This writer, with its commits marked by a fence."""
+        other = copy.copy(self)
+        other.fence = fence
+        return other
 
-    def _compact(self, shard: ShardKeys) -> None:
-        self._untidy.discard(shard)
-        with suppress(Unavailable):  # The commits stand, and the next one will try again.
-            compaction.compact_if_free(self.store, shard)
+    def settle(self) -> None:
+        """Say that nothing is waiting, so this is a good time to compact. It returns at once."""
+        self._compactor.settle()
+
+    def finish(self) -> None:
+        """Wait for any compaction that this writer has begun. It can still be used afterwards."""
+        self._compactor.wait()
 
     def expire(self) -> None:
         """Remove the documents and tombstones that have passed the retention, if any have."""
@@ -123,10 +128,7 @@ class Writer:
             if done:
                 if self.fence:
                     self.fence.committed(shard)
-                if compaction.is_due(*details):
-                    self._compact(shard)
-                elif compaction.is_due(*details, idle=True):
-                    self._untidy.add(shard)
+                self._compactor.note(shard, *details)
                 return plan.report
             if details[0] is not None:
                 self._horizon = max(self._horizon, int(details[0]))

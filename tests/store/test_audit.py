@@ -5,7 +5,7 @@ import pytest
 
 from streamfs import clock
 from streamfs.message import Message
-from streamfs.store import blocks, compaction
+from streamfs.store import blocks, compactor
 from streamfs.store.batch import prepare
 from streamfs.store.snapshot import Snapshot
 from streamfs.store.writer import Writer
@@ -53,7 +53,7 @@ def test_check_finds_damage_and_repair_mends_it_for_live_readers_too(
 
 
 def test_check_and_repair_are_right_beside_a_live_writer(collection, monkeypatch):
-    monkeypatch.setattr(compaction, "LEAST_WEIGHT", 2000)
+    monkeypatch.setattr(compactor, "LEAST_WEIGHT", 2000)
     latest = {one["id"]: one for one in reference.generate(random.Random(0), 3000)}
     collection.add_many(latest.values())
     false_delta(collection, collection.store().shards[0])

@@ -8,7 +8,7 @@ import pytest
 
 from streamfs import Collection, clock
 from streamfs.message import Message
-from streamfs.store import compaction
+from streamfs.store import compaction, compactor
 from tests import reference
 from tests.reference import DAY
 
@@ -56,7 +56,7 @@ def in_span(documents, window=None, half_life=None, until=None):
 @pytest.mark.parametrize("seed", range(10))
 def test_any_delivery_gives_the_counts_of_a_recount(make_collection, monkeypatch, seed):
     chance = random.Random(seed)
-    monkeypatch.setattr(compaction, "LEAST_WEIGHT", chance.choice([500, 3000, 10**9]))
+    monkeypatch.setattr(compactor, "LEAST_WEIGHT", chance.choice([500, 3000, 10**9]))
     monkeypatch.setattr(compaction, "CHUNK_BYTES", chance.choice([100, 1 << 20]))
     collection, delivered = make_collection(shards=chance.choice([1, 3])), []
     for batch in deliveries(chance, crawl(chance)):
@@ -73,7 +73,7 @@ def test_any_delivery_gives_the_counts_of_a_recount(make_collection, monkeypatch
 
 @pytest.mark.parametrize("where", ["valkey", "cluster"])
 def test_racing_writers_and_compactors_count_once(request, monkeypatch, where):
-    monkeypatch.setattr(compaction, "LEAST_WEIGHT", 500)
+    monkeypatch.setattr(compactor, "LEAST_WEIGHT", 500)
     url, pairs = request.getfixturevalue(where).url, crawl(random.Random(0), count=400)
 
     def work(seed):
