@@ -1,8 +1,10 @@
 """Sparse cells in sorted arrays. A cell's key is its term's number times 2**32, plus its label's."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike
 
 from streamfs.arrays import Array, Ints, Mask, run_starts, spans
 
@@ -49,11 +51,29 @@ def concatenate(runs: list[Run]) -> Run:
 def summed(runs: list[Run]) -> Run:
     """One sorted run in which each key stands once."""
     run = concatenate(runs)
-    run = run.take(np.argsort(run.keys))
-    first = run_starts(run.keys)
-    if len(first) == len(run.keys):
+    run = run.take(_sorting(run.keys))
+    if (run.keys[1:] != run.keys[:-1]).all():
         return run
+    first = run_starts(run.keys)
     return Run(run.keys[first], [np.add.reduceat(channel, first) for channel in run.values])
+
+
+def _sorting(keys: Ints) -> Ints:
+    """``np.argsort``. Sorting values is several times faster, so each key's position joins it if it fits."""
+    if len(keys) < 1000:
+        return np.argsort(keys)
+    labels = keys.astype(np.uint32)
+    label_bits, position_bits = int(labels.max()).bit_length(), len(keys).bit_length()
+    if (int(keys.max()) >> LABEL_BITS).bit_length() + label_bits + position_bits > 63:
+        return np.argsort(keys)
+    packed = keys >> LABEL_BITS
+    packed <<= label_bits
+    packed |= labels
+    packed <<= position_bits
+    packed |= np.arange(len(keys), dtype=np.min_scalar_type(-len(keys)))
+    packed.sort()
+    packed &= (1 << position_bits) - 1
+    return packed
 
 
 def nonzero(run: Run) -> Run:
@@ -68,8 +88,13 @@ class Cells:
         self._empty = Run(np.empty(0, np.int64), [np.empty(0, kind) for kind in types])
         self.runs = [self._empty, self._empty]
 
+    def widen(self, types: list[type]) -> None:
+        """Hold the channels in these types from now on."""
+        self._empty, *self.runs = (_cast(run, types) for run in (self._empty, *self.runs))
+
     def add(self, new: Run) -> None:
         """Add a sorted run of distinct keys."""
+        new = _cast(new, [channel.dtype for channel in self._empty.values])
         for run in self.runs:
             if len(run.keys) and len(new.keys):
                 at, hit = run.locate(new.keys)
@@ -108,6 +133,11 @@ class Cells:
             at = np.flatnonzero(values >= lowest)
             parts.append(run.take(at[values[at] >= floors[run.keys[at] & LABEL_MASK]]))
         return nonzero(concatenate(parts))
+
+
+def _cast(run: Run, types: Sequence[DTypeLike]) -> Run:
+    pairs = zip(run.values, types, strict=True)
+    return Run(run.keys, [channel.astype(kind, copy=False) for channel, kind in pairs])
 
 
 def _merged(old: Run, new: Run) -> Run:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from streamfs.arrays import Array, Ints
-from streamfs.counts.cells import LABEL_BITS, Cells, Run, summed
+from streamfs.arrays import Array, Ints, Mask
+from streamfs.counts.cells import LABEL_BITS, LABEL_MASK, Cells, Run, summed
 from streamfs.counts.lexicon import Lexicon, grown
 from streamfs.counts.table import Table, joined
 from streamfs.counts.taxonomy import ROOT
@@ -31,7 +31,7 @@ class Counts:
         self._types: list[type] = [np.int64, np.int64, *[np.float64] * (2 * weighted)]
         self.by_label: list[Array] = [np.zeros(1, kind) for kind in self._types]
         self.by_term: list[Array] = [np.zeros(1, kind) for kind in self._types]
-        self.cells = Cells(self._types)
+        self.cells = Cells([np.int32, np.int32, *self._types[WEIGHTED:]])
         self.hints: dict[Hashable, Any] = {}
         """Where recent rankings found their cut. They speed up the next, and never change its result."""
 
@@ -64,20 +64,23 @@ class Counts:
             numbers.append(self.label_numbers[label])
         return np.array(numbers, np.int64)
 
-    def translate(self, tables: list[Table]) -> tuple[Run, Ints]:
-        """The tables' cells and label totals under this table's numbers, and the bucket of each."""
+    def translate(self, tables: list[Table]) -> Run:
+        """Under this table's numbers: the label totals of the tables' columns, and then their cells."""
         numbers = self.lexicon.intern(b"".join(table.words for table in tables))
         columns, terms, documents, occurrences = joined(tables, numbers)
         labels = self.number_labels(column[1] for column in columns)
-        buckets, sizes, tokens, cells = (np.array([c[i] for c in columns], np.int64) for i in (0, 2, 3, 4))
-        keys = np.concatenate([labels, terms.astype(np.int64) << LABEL_BITS | np.repeat(labels, cells)])
-        values = [np.concatenate([sizes, documents]), np.concatenate([tokens, occurrences])]
-        return Run(keys, values), np.concatenate([buckets, np.repeat(buckets, cells)])
+        sizes, tokens, cells = (np.array([column[i] for column in columns], np.int64) for i in (2, 3, 4))
+        keys = np.concatenate([labels, terms], dtype=np.int64)
+        keys[len(labels) :] <<= LABEL_BITS
+        keys[len(labels) :] |= np.repeat(labels.astype(np.int32), cells)
+        kind = documents.dtype if _fit(sizes) and _fit(tokens) else np.int64
+        pairs = [sizes, documents], [tokens, occurrences]
+        return Run(keys, [np.concatenate(pair, dtype=kind) for pair in pairs])
 
     def add_tables(self, tables: list[Table]) -> None:
         """Add tables to unweighted counts."""
         if tables:
-            self.add(summed([self.translate(tables)[0]]))
+            self.add(summed([self.translate(tables)]))
 
     def add(self, run: Run) -> None:
         """Add a sorted run of distinct keys, margins included, with a value in every channel."""
@@ -87,6 +90,9 @@ class Counts:
         for margin, at, numbers in margins:
             for channel, values in zip(margin, run.values, strict=True):
                 channel[numbers] += values[at]
+        # No cell exceeds its label's totals.
+        if not (_fit(self.by_label[DOCUMENTS]) and _fit(self.by_label[OCCURRENCES])):
+            self.cells.widen(self._types)
         self.cells.add(run.take(inner))
 
     def get(self, keys: Ints) -> list[Array]:
@@ -105,13 +111,15 @@ class Counts:
             for channel in channels[WEIGHTED:]:
                 channel *= factor
 
-    def _split(self, keys: Ints) -> tuple[list[tuple[list[Array], Ints, Ints]], Ints]:
-        run = Run(keys, [])
-        terms, labels = run.terms, run.labels
-        of_term, of_label = terms != 0, labels != 0
+    def _split(self, keys: Ints) -> tuple[list[tuple[list[Array], Ints, Ints]], Mask]:
+        of_term, of_label = keys > LABEL_MASK, keys.astype(np.uint32) != 0
         totals, roots = np.flatnonzero(~of_term), np.flatnonzero(of_term & ~of_label)
         margins: list[tuple[list[Array], Ints, Ints]] = [
-            (self.by_label, totals, labels[totals]),
-            (self.by_term, roots, terms[roots]),
+            (self.by_label, totals, keys[totals]),
+            (self.by_term, roots, keys[roots] >> LABEL_BITS),
         ]
-        return margins, np.flatnonzero(of_term & of_label)
+        return margins, of_term & of_label
+
+
+def _fit(values: Ints) -> bool:
+    return bool(np.abs(values).max(initial=0) < 1 << 31)

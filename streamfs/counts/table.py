@@ -1,6 +1,6 @@
 """A table of counts as it is stored: a delta in the log, or a block."""
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import msgpack
 import numpy as np
@@ -37,15 +37,12 @@ class Table(NamedTuple):
         return Table(self.words, columns, self.terms, -self.documents, -self.occurrences)
 
     def encode(self, compress: bool = False) -> bytes:
-        arrays = self.terms, self.documents, self.occurrences
         if not compress:
-            return bytes(msgpack.packb([self.words, self.columns, *map(_narrow, arrays)]))
+            arrays = self.terms, self.documents, self.occurrences
+            return bytes(msgpack.packb([self.words, self.columns, *map(_plain, arrays)]))
         # Small numbers, with like bytes side by side, compress to a third of the plain form.
-        arrays = np.diff(self.terms, prepend=0), self.documents, self.occurrences - self.documents
-        planes = [
-            (width, np.frombuffer(data, np.uint8).reshape(-1, width).T.tobytes())
-            for width, data in map(_narrow, arrays)
-        ]
+        steps = np.diff(self.terms, prepend=np.int32(0))
+        planes = [_planes(steps), _planes(self.documents), _planes(self.occurrences - self.documents)]
         return zstandard.compress(msgpack.packb([self.words, self.columns, *planes]), 1)
 
     @classmethod
@@ -58,25 +55,38 @@ class Table(NamedTuple):
             np.stack(list(np.frombuffer(values, np.uint8).reshape(width, -1)), 1).view(f"<i{width}").ravel()
             for width, values in planes
         )
-        return cls(
-            words, columns, np.cumsum(steps, dtype=np.int32), documents, more.astype(np.int64) + documents
-        )
+        occurrences = np.add(more, documents, dtype=_enough(_largest(more) + _largest(documents)))
+        return cls(words, columns, np.cumsum(steps, dtype=np.int32), documents, occurrences)
 
 
 def joined(tables: list[Table], numbers: Ints) -> tuple[list[Column], Ints, Ints, Ints]:
     """The columns and cells of tables end to end. ``numbers`` renumbers their terms, taken end to end."""
-    offsets = np.cumsum([0, *(table.words.count(0) for table in tables[:-1])])
-    terms, documents, occurrences = (
-        np.concatenate([table[field] for table in tables], dtype=np.int64) for field in (2, 3, 4)
-    )
+    kind = np.result_type(np.int32, *{values.dtype for table in tables for values in table[3:]})
+    documents, occurrences = (np.concatenate([table[i] for table in tables], dtype=kind) for i in (3, 4))
+    terms = np.concatenate([table.terms for table in tables], dtype=np.int32)
     if len(tables) > 1:
+        offsets = np.cumsum([0, *(table.words.count(0) for table in tables[:-1])], dtype=np.int32)
         terms += np.repeat(offsets, [len(table.terms) for table in tables])
     return [column for table in tables for column in table.columns], numbers[terms], documents, occurrences
 
 
-def _narrow(values: Array) -> tuple[int, Any]:
-    if len(values) < _SMALL and values.itemsize == 4:
-        return 4, values.astype("<i4", copy=False).tobytes()
-    largest = int(np.abs(values).max(initial=0))
-    width = 1 if largest < 1 << 7 else 2 if largest < 1 << 15 else 4 if largest < 1 << 31 else 8
-    return width, values.astype(f"<i{width}", copy=False).tobytes()
+def _plain(values: Array) -> tuple[int, bytes]:
+    kind = "<i4" if len(values) < _SMALL and values.itemsize == 4 else _enough(_largest(values))
+    narrow = values.astype(kind, copy=False)
+    return narrow.itemsize, narrow.tobytes()
+
+
+def _planes(values: Array) -> tuple[int, memoryview]:
+    narrow = np.ascontiguousarray(values, _enough(_largest(values)))
+    planes = np.ascontiguousarray(narrow.view(np.uint8).reshape(-1, narrow.itemsize).T)
+    return narrow.itemsize, planes.ravel().data
+
+
+def _largest(values: Array) -> int:
+    return max(int(values.max()), -int(values.min())) if len(values) else 0
+
+
+def _enough(largest: int) -> str:
+    return (
+        "<i1" if largest < 1 << 7 else "<i2" if largest < 1 << 15 else "<i4" if largest < 1 << 31 else "<i8"
+    )

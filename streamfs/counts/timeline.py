@@ -113,10 +113,12 @@ class Timeline:
         tables = [table for table in tables if any(self.covers(column[0]) for column in table.columns)]
         if not tables:
             return
-        cells, buckets = self.counts.translate(tables)
+        cells, columns = self.counts.translate(tables), [one for table in tables for one in table.columns]
+        buckets = np.array([column[0] for column in columns])
         if buckets.min() == buckets.max():
             parts = [(int(buckets[0]), cells)]
         else:
+            buckets = np.concatenate([buckets, np.repeat(buckets, [column[4] for column in columns])])
             order = np.argsort(buckets, kind="stable")
             groups = np.split(order, run_starts(buckets[order])[1:])
             parts = [(int(buckets[group[0]]), cells.take(group)) for group in groups]
