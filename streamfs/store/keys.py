@@ -24,6 +24,8 @@ class CollectionKeys(NamedTuple):
     """Hash: the dead letters' ``bytes``, and how many were ever ``stored`` and ``dropped``."""
     vocabularies: str
     """Hash: name -> stored vocabulary."""
+    vocabulary_times: str
+    """Sorted set: name -> when that vocabulary was stored, in seconds since 1970."""
     workers: str
     """Hash: worker -> its last heartbeat."""
 

@@ -11,7 +11,7 @@ from streamfs import kernels, limits
 from streamfs.arrays import Array, Ints
 
 # The token rule for bytes. Whatever is beyond ASCII has been through `normalise`, and is part of a word.
-_TEXT = np.array(
+TEXT_BYTES = np.array(
     [b if b > 127 or b == ord("'") else ord(chr(b).lower()) * chr(b).isalnum() for b in range(256)], np.uint8
 )
 _PACKED = np.array([b if b < 0xF8 else 0 for b in range(256)], np.uint8)
@@ -49,7 +49,7 @@ class Bags(NamedTuple):
 
 def from_texts(texts: Sequence[bytes], stops: StopTable = _NO_STOPS, distinct: bool = True) -> Bags:
     """Cut normalised texts into words."""
-    return Bags(*_scan(texts, _TEXT, limits.WORD_BYTES, stops, distinct)[:5])
+    return Bags(*_scan(texts, TEXT_BYTES, limits.WORD_BYTES, stops, distinct)[:5])
 
 
 def from_packed(documents: Sequence[bytes], distinct: bool = True) -> Bags:
@@ -63,7 +63,7 @@ def pack_tokens(tokens: Iterable[str]) -> bytes:
 
 
 def stop_table(normalised: bytes) -> StopTable:
-    words, *_, slots = _scan([normalised], _TEXT, limits.WORD_BYTES, _NO_STOPS, True)
+    words, *_, slots = _scan([normalised], TEXT_BYTES, limits.WORD_BYTES, _NO_STOPS, True)
     return slots, np.append(words, np.zeros(8 + limits.WORD_BYTES, np.uint8))
 
 
