@@ -5,6 +5,7 @@ import tempfile
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from pathlib import Path
 from typing import Any
 
 from streamfs.sources.files import FileReader
@@ -49,6 +50,12 @@ def median_of(runs: int, work: Callable[[], object], before: Callable[[], object
         before()
         times.append(seconds(work))
     return statistics.median(times)
+
+
+def resident(field: str = "VmRSS", process: int | str = "self") -> int:
+    """A process's resident bytes, on Linux. ``VmHWM`` is their peak."""
+    lines = Path(f"/proc/{process}/status").read_text().splitlines()
+    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
 
 
 def print_table(header: Sequence[str], rows: Sequence[Sequence[object]]) -> None:

@@ -8,12 +8,11 @@ import multiprocessing
 import sys
 import time
 from concurrent.futures import ProcessPoolExecutor
-from pathlib import Path
 from typing import Any
 
 import generated
 import numpy as np
-from harness import median_of, print_table, seconds, server
+from harness import median_of, print_table, resident, seconds, server
 
 import streamfs
 
@@ -23,11 +22,6 @@ STEPS = 7
 def in_new_process(work: Any, *arguments: Any) -> Any:
     with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as process:
         return process.submit(work, *arguments).result()
-
-
-def resident(field: str) -> int:
-    lines = Path("/proc/self/status").read_text().splitlines()
-    return 1024 * int(next(line for line in lines if line.startswith(field)).split()[1])
 
 
 def reader(url: str, labels: int) -> dict[str, float]:
@@ -78,7 +72,7 @@ def measure(count: int, labels: int) -> dict[str, str]:
         worker, after = time.process_time() - worker, client.info()
         documents.clear()
         read = in_new_process(reader, url, labels)
-        slowest = max((call[2] for call in client.execute_command("SLOWLOG", "GET", -1)), default=1000)
+        slowest = max((call["duration"] for call in client.slowlog_get(-1)), default=1000)
     cpu = sum(after[name] - before[name] for name in ("used_cpu_sys", "used_cpu_user"))
     ready = in_new_process(peer, count, labels)
     return {
