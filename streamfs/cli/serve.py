@@ -26,12 +26,14 @@ def serve(collection: "Collection", host: str, port: int, consume: bool) -> None
     With STREAMFS_TOKEN or STREAMFS_READ_TOKEN set, requests must carry a token; the second cannot write.
     """
     from streamfs.web.access import Access
-    from streamfs.web.service import Service
+    from streamfs.web.service import serving
 
     stop = stop_on_signals()
     access = Access(os.environ.get("STREAMFS_TOKEN"), os.environ.get("STREAMFS_READ_TOKEN"))
-    with Service(collection, access, host, port, stop) as service:
-        output.say(f"serving {collection.server.name} at {service.url}")
+    with serving(collection, access, host, port, stop) as url:
         if consume:
-            service.consume()
+            collection.create()
+        output.say(f"serving {collection.server.name} at {url}")
+        if consume:
+            collection.consume(stop=stop)
         stop.wait()

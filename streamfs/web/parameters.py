@@ -3,13 +3,14 @@
 import math
 from collections.abc import Iterable, Mapping
 from typing import Any, NamedTuple
+from urllib.parse import parse_qsl
 
 from streamfs.errors import InvalidOption
 from streamfs.select.metrics import METRICS
-from streamfs.select.query import COMBINERS, MODELS
+from streamfs.select.query import COMBINERS, MODELS, NEED_DOCUMENTS
 
 MOST_TERMS = 100_000
-_SLOW = {"metric": "ts", "k": "auto", "half_life": "auto", "combine": "coverage"}
+_SLOW = {**NEED_DOCUMENTS, "half_life": "auto"}
 _FLAGS = {"true": True, "1": True, "false": False, "0": False}
 
 
@@ -65,11 +66,17 @@ RANKING = {
     **TABLE,
     **SPAN,
 }
-STORED = {"vocabulary": _text("The name of a stored vocabulary, to use in place of a ranking.")}
+STORED = {"stored": _text("The name of a stored vocabulary, to use in place of a ranking.")}
 TERM = {"term": _text("A word, as it is written or as it is counted.", "wheat", required=True)}
 VERSUS = {"versus": _text("End the other period here, not just before this one.", "2027-01-01")}
 WAIT = {"wait": _range("With If-None-Match: the most seconds to wait for a change.", "number", 0, 300)}
 WEIGHTING = {"weighting": _choice("The value of a term: counts by default.", ("binary", "counts", "tfidf"))}
+MAX_AGE = {"max_age": _range("Accept counts this many seconds old: 0 by default.", "number", 0, 3600)}
+CLASSIFIER = {
+    "top": _range("How many labels to give for a text: 5 by default.", "integer", 1, 1000),
+    "alpha": _range("Added to every count: 0.1 by default.", "number", 0, 1e6),
+    "weighting": _choice("The value of a term: counts by default.", ("binary", "counts")),
+}
 LIMIT = {"limit": _range("How many: 50 by default.", "integer", 0, 1000)}
 DELETION = {
     "id": _text("The document's id.", required=True),
@@ -77,12 +84,18 @@ DELETION = {
 }
 
 
-def parse(pairs: Iterable[tuple[str, str]], known: Parameters) -> dict[str, Any]:
+def parse(query: bytes, known: Parameters) -> dict[str, Any]:
     """The values that were given. A misspelt name is refused, since ignoring it would change the answer."""
     values: dict[str, Any] = {}
+    try:
+        pairs = parse_qsl(query.decode(), keep_blank_values=True, errors="strict")
+    except UnicodeDecodeError as error:
+        raise InvalidOption("the query string is not UTF-8") from error
     for name, text in pairs:
         if name not in known:
-            raise InvalidOption(f"there is no parameter {name!r:.60} here: it takes {', '.join(known) or 'none'}")
+            raise InvalidOption(
+                f"there is no parameter {name!r:.60} here: it takes {', '.join(known) or 'none'}"
+            )
         if "\0" in text:
             raise InvalidOption(f"{name} holds a NUL character")
         if known[name].schema["type"] == "array":
@@ -97,11 +110,15 @@ def parse(pairs: Iterable[tuple[str, str]], known: Parameters) -> dict[str, Any]
     return values
 
 
+def key_of(options: dict[str, Any]) -> str:
+    return repr(sorted(options.items()))  # As text, because max_df=1 and max_df=1.0 are not the same cut.
+
+
 def _value(name: str, text: str, schema: dict[str, Any]) -> Any:
     if _SLOW.get(name) == text:
         raise InvalidOption(
             f"{name}={text} studies sample documents, which is too slow for a request: "
-            "store its result with streamfs vocabularies, and ask for it as vocabulary=NAME"
+            "store its result with streamfs rank --save NAME, and ask for it as stored=NAME"
         )
     if not text:
         raise InvalidOption(f"{name} is empty")
@@ -113,7 +130,11 @@ def _value(name: str, text: str, schema: dict[str, Any]) -> Any:
         if text.lower() not in _FLAGS:
             raise InvalidOption(f"{name} is {text!r:.60}: give true or false")
         return _FLAGS[text.lower()]
-    low, high, whole = schema.get("minimum", -math.inf), schema.get("maximum", math.inf), schema["type"] == "integer"
+    low, high, whole = (
+        schema.get("minimum", -math.inf),
+        schema.get("maximum", math.inf),
+        schema["type"] == "integer",
+    )
     try:
         number = int(text) if whole or (text.isdigit() and len(text) < 19) else float(text)
         if low <= number <= high:

@@ -1,5 +1,6 @@
 """Bodies on the wire: JSON, JSON lines and msgpack."""
 
+import asyncio
 from collections.abc import Iterator, Mapping
 from io import BytesIO
 from itertools import islice
@@ -8,11 +9,13 @@ from typing import Any
 import msgpack
 import orjson
 from starlette.exceptions import HTTPException
-from starlette.requests import Request
+from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
 JSON, LINES, MSGPACK = "application/json", "application/x-ndjson", "application/msgpack"
+PLAIN = "text/plain"
 BODY_BYTES = 32 << 20
+BODY_SECONDS = 120
 HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
@@ -22,18 +25,33 @@ async def read(request: Request) -> bytes:
         raise HTTPException(415, "send the body with no Content-Encoding")
     declared, body = int(request.headers.get("content-length", 0)), bytearray()
     if declared <= BODY_BYTES:
-        async for chunk in request.stream():
-            body += chunk
-            if len(body) > BODY_BYTES:
-                break
+        try:
+            async with asyncio.timeout(BODY_SECONDS):
+                async for chunk in request.stream():
+                    body += chunk
+                    if len(body) > BODY_BYTES:
+                        break
+        except (TimeoutError, ClientDisconnect) as error:
+            raise HTTPException(408, f"the body did not arrive whole in {BODY_SECONDS} seconds") from error
     if max(declared, len(body)) > BODY_BYTES:
         raise HTTPException(413, f"the body is larger than the limit of {BODY_BYTES >> 20} MiB: split it")
     return bytes(body)
 
 
-def items(body: bytes, content_type: str, most: int) -> tuple[list[Any], bool]:
-    """The objects in a body, and whether it was a single one. JSON lines are left for ``message.decode``."""
-    kind = content_type.lower()
+def is_large(request: Request) -> bool:
+    """Whether the body may take much memory."""
+    headers = request.headers
+    return "transfer-encoding" in headers or 1 << 20 < int(headers.get("content-length", 0)) <= BODY_BYTES
+
+
+def items(request: Request, body: bytes, most: int, plain: bool = False) -> tuple[list[Any], bool]:
+    """The objects in a body, and whether it was a single one. JSON lines are left for ``message.decode``.
+
+    With ``plain``, a body of type text/plain is one text.
+    """
+    kind = request.headers.get("content-type", "").lower()
+    if plain and kind.startswith(PLAIN):
+        return [{"text": body}], True
     if "ndjson" in kind or "jsonl" in kind:
         found, single = list(islice(filter(bytes.strip, BytesIO(body)), most + 1)), False
     else:
@@ -54,12 +72,22 @@ def items(body: bytes, content_type: str, most: int) -> tuple[list[Any], bool]:
     return found, single
 
 
-def respond(request: Request, value: Any, status: int = 200, headers: Mapping[str, str] | None = None) -> Response:
+def respond(
+    request: Request, value: Any, status: int = 200, headers: Mapping[str, str] | None = None
+) -> Response:
     """A value in the format that the client accepts."""
-    headers = {**HEADERS, **(headers or {})}
-    if "msgpack" in request.headers.get("accept", ""):
-        return Response(msgpack.packb(value), status, headers, MSGPACK)
-    return Response(orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE), status, headers, JSON)
+    kind = accepted(request)
+    return Response(encode(value, kind), status, {**HEADERS, **(headers or {})}, kind)
+
+
+def accepted(request: Request) -> str:
+    return MSGPACK if "msgpack" in request.headers.get("accept", "") else JSON
+
+
+def encode(value: Any, kind: str) -> bytes:
+    if kind == MSGPACK:
+        return bytes(msgpack.packb(value))
+    return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
 
 
 def _unpack(body: bytes) -> Iterator[Any]:

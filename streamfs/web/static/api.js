@@ -9,7 +9,7 @@ export class ApiError extends Error {
 
   /** Whether the request itself was at fault, so that the rest of the page can carry on. */
   get isLocal() {
-    return [400, 413, 422].includes(this.status);
+    return [400, 409, 413, 422].includes(this.status);
   }
 }
 
