@@ -5,10 +5,10 @@ import unicodedata
 from collections.abc import Callable
 from functools import cache, lru_cache
 
-_BEYOND_ASCII = re.compile(r"[^\x00-\x7f][^\x00-\x7f]*")
 _IDEOGRAPHS = "\u3007\u3400-\u4dbf\u4e00-\u9fff\uf900-\ufaff\U00020000-\U0003ffff"
 _CHINESE = re.compile(f"[{_IDEOGRAPHS}][{_IDEOGRAPHS} ]*")
-_NOT_CHINESE = re.compile(f"[^{_IDEOGRAPHS} ][^{_IDEOGRAPHS} ]*")
+_TO_FOLD = re.compile(f"[^\x00-\x7f{_IDEOGRAPHS}][^\x00-\x7f{_IDEOGRAPHS}]*")
+_CHINESE_PUNCTUATION = "，。、“”：；（）《》？！\u3000"
 
 
 def normalise(text: str, segment: bool = True) -> bytes:
@@ -20,7 +20,10 @@ def normalise(text: str, segment: bool = True) -> bytes:
         return text.encode()
     # Composing first joins an accent to the ASCII letter before it.
     composed = unicodedata.normalize("NFC", text)
-    folded = _BEYOND_ASCII.sub(lambda run: _NOT_CHINESE.sub(_fold_match, run[0]), composed)
+    if "，" in composed:  # Folding would do the same, with a call for every few characters.
+        for mark in _CHINESE_PUNCTUATION:
+            composed = composed.replace(mark, " ")
+    folded = _TO_FOLD.sub(_fold_match, composed)
     return (_CHINESE.sub(_segment, folded) if segment else folded).encode()
 
 
