@@ -38,20 +38,39 @@ _ERRORS_SHOWN = 20
     metavar="LIST",
     help="Metrics, METRIC:COMBINER, coverage or clusters.  [default: df,ig,chi2,mi:round-robin,mi:coverage]",
 )
-@click.option("-k", multiple=True, metavar="LIST", help="Sizes, such as 100,2%,auto,all.  [default: 10 to all]")
-@click.option("--classifier", metavar="NAME", help="nb, nb-presence or knn.  [default: nb; on a stream, nb-presence]")
+@click.option(
+    "-k", multiple=True, metavar="LIST", help="Sizes, such as 100,2%,auto,all.  [default: 10 to all]"
+)
+@click.option(
+    "--classifier", metavar="NAME", help="nb, nb-presence or knn.  [default: nb; on a stream, nb-presence]"
+)
 @click.option("--protocol", metavar="NAME", help="split, or stream to test and then train.  [default: split]")
-@click.option("--test", multiple=True, metavar="FILE", help="Hold out the documents of this file. Repeatable.")
+@click.option(
+    "--test", multiple=True, metavar="FILE", help="Hold out the documents of this file. Repeatable."
+)
 @click.option("--test-share", type=float, metavar="X", help="Or hold out this share.  [default: 0.25]")
 @click.option("--hold-out", metavar="WHICH", help="random or newest.  [default: random]")
-@click.option("--half-life", multiple=True, metavar="LIST", help="In documents, or none; on a stream, also auto and frozen.")
-@click.option("--step", type=int, metavar="N", help="On a stream, documents between selections.  [default: 200]")
+@click.option(
+    "--half-life",
+    multiple=True,
+    metavar="LIST",
+    help="In documents, or none; on a stream, also auto and frozen.",
+)
+@click.option(
+    "--step", type=int, metavar="N", help="On a stream, documents between selections.  [default: 200]"
+)
 @click.option("--sample", type=int, metavar="N", help="The most documents to use.  [default: 50000]")
 @click.option("--seed", type=int, metavar="N", help="Picks the sample and the split.  [default: 0]")
 @min_df_option
 @table_options
 @click.option("--plot", metavar="FILE", help="Also write the plot, as .svg, .png or .pdf.")
-@click.option("--measure", type=click.Choice(_MEASURES), default=_MEASURES[0], show_default=True, help="What is plotted.")
+@click.option(
+    "--measure",
+    type=click.Choice(_MEASURES),
+    default=_MEASURES[0],
+    show_default=True,
+    help="What is plotted.",
+)
 @formats("table", "json", "csv")
 @name_option
 @url_option

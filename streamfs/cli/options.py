@@ -72,18 +72,29 @@ def _duration(context: click.Context, _: click.Parameter, value: str | None) -> 
     return value
 
 
-window_option: Decorator = click.option("--window", metavar="DURATION", help="Only the newest documents, such as 7d.")
-until_option: Decorator = click.option("--until", metavar="TIME", help="End with the bucket of this time.  [default: the newest]")
+window_option: Decorator = click.option(
+    "--window", metavar="DURATION", help="Only the newest documents, such as 7d."
+)
+until_option: Decorator = click.option(
+    "--until", metavar="TIME", help="End with the bucket of this time.  [default: the newest]"
+)
 span_options = stack(
     window_option,
-    click.option("--half-life", metavar="DURATION", callback=_duration, help="Halve a document's weight with each such age."),
+    click.option(
+        "--half-life",
+        metavar="DURATION",
+        callback=_duration,
+        help="Halve a document's weight with each such age.",
+    ),
     until_option,
 )
 table_options = stack(
     click.option("--model", metavar="NAME", help="binary counts documents, multinomial occurrences."),
     click.option("--under", metavar="NODE", help="In a taxonomy: this node's children, among its documents."),
 )
-min_df_option: Decorator = click.option("--min-df", type=int, metavar="N", help="The fewest documents a term is in.  [default: 3]")
+min_df_option: Decorator = click.option(
+    "--min-df", type=int, metavar="N", help="The fewest documents a term is in.  [default: 3]"
+)
 query_options = stack(
     click.option(
         "--metric",

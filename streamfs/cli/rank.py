@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
 _CUTS = {"k", "percentile", "min_score", "fpr", "fdr", "fwe", "clusters"}
 _SAMPLED = ("sample", "seed", "classifier", "search", "neighbours")
+_ROWS = 20
 _MEMBERS_SHOWN = 6
 
 
@@ -49,8 +50,9 @@ def rank(collection: "Collection", style: str, save: str | None, path: str | Non
         from streamfs.serving.stored import check_name
 
         check_name(save)
-    if style == "table" and save is None and path is None and not _CUTS & options.keys():
-        options["k"] = 20
+    uncut = style == "table" and save is None and path is None and not _CUTS & options.keys()
+    if uncut and options.get("half_life") != "auto":  # The size of the table must not sway that choice.
+        options["k"] = _ROWS
     vocabulary = collection.rank(**options)
     if not vocabulary.terms and vocabulary.note and (save or path):
         raise StreamfsError(f"nothing was saved, because {vocabulary.note}")
@@ -58,7 +60,10 @@ def rank(collection: "Collection", style: str, save: str | None, path: str | Non
         collection.vocabularies().save(save, vocabulary)
     if path is not None:
         vocabulary.save(path)
-    show(vocabulary, style)
+    shortened = style == "table" and len(vocabulary) > _ROWS and (uncut or options.get("k") == "auto")
+    show(vocabulary.take(range(_ROWS)) if shortened else vocabulary, style)
+    if shortened and not uncut:
+        print(f"and {len(vocabulary) - _ROWS:,} more, which --format txt, csv or json lists")
 
 
 def show(vocabulary: "Vocabulary", style: str) -> None:
@@ -67,7 +72,9 @@ def show(vocabulary: "Vocabulary", style: str) -> None:
     if style == "json":
         output.print_json(vocabulary.to_dict())
     elif style == "csv" and vocabulary.groups is not None:
-        members = [(*best, term) for best, group in zip(vocabulary, vocabulary.groups, strict=True) for term in group]
+        members = [
+            (*best, term) for best, group in zip(vocabulary, vocabulary.groups, strict=True) for term in group
+        ]
         output.print_csv(("term", "score", "df", "label", "member"), members)
     elif style == "csv":
         output.print_csv(("term", "score", "df", "label"), vocabulary)

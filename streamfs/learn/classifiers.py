@@ -36,7 +36,9 @@ class Columns(NamedTuple):
     def merged(self, matrix: Matrix) -> Matrix:
         if self.groups is None or not len(self.groups):
             return matrix
-        return matrix @ sparse.csr_array((np.ones(len(self.groups)), (np.arange(len(self.groups)), self.groups)))
+        return matrix @ sparse.csr_array(
+            (np.ones(len(self.groups)), (np.arange(len(self.groups)), self.groups))
+        )
 
 
 class Classes:
@@ -79,7 +81,9 @@ class Classes:
 
 
 def check(classifier: Classifier) -> None:
-    usable = hasattr(classifier, "fit") and hasattr(classifier, "predict") and not isinstance(classifier, type)
+    usable = (
+        hasattr(classifier, "fit") and hasattr(classifier, "predict") and not isinstance(classifier, type)
+    )
     if not (classifier in NAMES if isinstance(classifier, str) else usable):
         raise InvalidOption(
             f"the classifier is {classifier!r}: choose from {', '.join(NAMES)}, "
@@ -99,7 +103,9 @@ def scores(
         return model.log_joints(columns.merged(presence(chosen) if by_presence else chosen))
     train = classes.known(train)
     method = _nearest if classifier == "knn" else _fitted
-    return method(classifier, columns.of(train.terms), classes.truth(train), train.importance, columns.of(test))
+    return method(
+        classifier, columns.of(train.terms), classes.truth(train), train.importance, columns.of(test)
+    )
 
 
 def _nearest(_: str, train: Matrix, truth: Matrix, weights: Floats, test: Matrix) -> Iterator[Floats]:

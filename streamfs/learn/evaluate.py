@@ -53,7 +53,7 @@ def evaluate_files(
     settings: Settings | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Evaluate on files, read as ``ingest`` reads them, with no server. ``test`` has the held-out documents."""
+    """Evaluate on files, read as ``ingest`` reads them, with no server. Those in ``test`` are held out."""
     from streamfs.sources.files import FileOptions, FileReader
 
     plan, settings = Plan(**options), settings or Settings()
@@ -64,9 +64,13 @@ def evaluate_files(
     for given in filter(None, (paths, test)):
         names = [given] if isinstance(given, str | os.PathLike) else given
         reader = FileReader([os.fspath(name) for name in names], file_options or FileOptions())
-        drawn = sample.sample_entries(_entries(reader, settings, refused), settings.hierarchy, plan.sample, plan.seed)
+        drawn = sample.sample_entries(
+            _entries(reader, settings, refused), settings.hierarchy, plan.sample, plan.seed
+        )
         if not drawn:
-            raise InvalidFile(f"{names[0]}: no labelled document could be read" + "".join(f"; {one}" for one in refused[:1]))
+            raise InvalidFile(
+                f"{names[0]}: no labelled document could be read" + "".join(f"; {one}" for one in refused[:1])
+            )
         parts.append(drawn)
     documents = sample.assemble([pair for part in parts for pair in part], Counts(settings.hierarchy))
     return replace(evaluate(documents, plan, len(parts[0]) if test else None), refused=tuple(refused))
@@ -88,7 +92,9 @@ def evaluate(documents: Documents, plan: Plan, training: int | None = None) -> E
     name = plan.classifier if isinstance(plan.classifier, str) else type(plan.classifier).__name__
     if plan.protocol == "stream":
         start = max(len(documents) // 10, 1)
-        return Evaluation(tuple(_stream(documents, classes, plan, start)), name, "stream", start, len(documents) - start)
+        return Evaluation(
+            tuple(_stream(documents, classes, plan, start)), name, "stream", start, len(documents) - start
+        )
     if training is None and plan.hold_out == "newest":
         held = np.arange(len(documents)) >= len(documents) * (1 - plan.test_share)
     elif training is None:
@@ -112,7 +118,9 @@ def _split(documents: Documents, test: Documents, classes: Classes, plan: Plan) 
         known: dict[bytes, tuple[Measures, Measures]] = {}  # At full size, every method has the same terms.
         for name in plan.methods:
             for size, k, columns in _candidates(train, name, plan, len(everything.terms)):
-                key = np.sort(columns.terms).tobytes() + (b"" if columns.groups is None else columns.groups.tobytes())
+                key = np.sort(columns.terms).tobytes() + (
+                    b"" if columns.groups is None else columns.groups.tobytes()
+                )
                 if key not in known:
                     known[key] = measure(columns, test), measure(columns, seen)
                 yield Row(name, size, k, life, *known[key][0], known[key][1].accuracy)
@@ -122,7 +130,9 @@ def _candidates(train: Documents, name: str, plan: Plan, terms: int) -> Iterator
     """Each size as it was given, the number of features, and the features."""
     method = plan.method(name)
     sizes = [
-        choose_size(train, method, plan.classifier, seed=plan.seed).k if size == "auto" else resolve(size, terms)
+        choose_size(train, method, plan.classifier, seed=plan.seed).k
+        if size == "auto"
+        else resolve(size, terms)
         for size in plan.k
     ]
     ranked = method.sized("all" if name == CLUSTERS else max(sizes)).columns(train).terms
@@ -135,7 +145,11 @@ def _candidates(train: Documents, name: str, plan: Plan, terms: int) -> Iterator
         if name != CLUSTERS or k == len(ranked):
             yield str(size), k, Columns(ranked[:k])
         elif 0 < k <= MOST_CLUSTERS:
-            yield str(size), k, Columns(ranked, cluster(Evidence(train.counts, plan.model, plan.under), ranked, k))
+            yield (
+                str(size),
+                k,
+                Columns(ranked, cluster(Evidence(train.counts, plan.model, plan.under), ranked, k)),
+            )
 
 
 def _stream(documents: Documents, classes: Classes, plan: Plan, start: int) -> Iterator[Row]:
@@ -152,7 +166,9 @@ def _stream(documents: Documents, classes: Classes, plan: Plan, start: int) -> I
 
 
 class _Replays:
-    def __init__(self, documents: Documents, classes: Classes, method: Method, plan: Plan, parts: list[slice]) -> None:
+    def __init__(
+        self, documents: Documents, classes: Classes, method: Method, plan: Plan, parts: list[slice]
+    ) -> None:
         self._documents, self._method, self._start = documents, method, parts[0].start
         self._arguments = documents, classes, method, plan.classifier, parts
         self._done: dict[float | None, list[Marks]] = {}
@@ -162,7 +178,9 @@ class _Replays:
             first = self._documents.take(slice(self._start)).recounted()
             return stream.replay(*self._arguments, frozen=self._method.columns(first))
         if life == "auto":  # Each part goes to the half-life that did best on the parts before it.
-            runs = [self.of(one) for one in half_life.candidates(half_life.SHORTEST, self._documents.times[-1])]
+            runs = [
+                self.of(one) for one in half_life.candidates(half_life.SHORTEST, self._documents.times[-1])
+            ]
             errors = np.array([[marks.errors for marks in run] for run in runs])
             return [runs[half_life.best(errors[:, :part])][part] for part in range(errors.shape[1])]
         if life not in self._done:
@@ -178,5 +196,7 @@ def _entries(messages: Iterable["Message"], settings: Settings, refused: list[st
         batch = prepare(settings, part)
         refused += [f"{message.origin}: {reason}" for message, reason in batch.refused]
         for identity, entry in zip(batch.ids, batch.entries, strict=True):
-            entries[identity] = max(entry, entries[identity], key=ledger.order) if identity in entries else entry
+            entries[identity] = (
+                max(entry, entries[identity], key=ledger.order) if identity in entries else entry
+            )
     return entries

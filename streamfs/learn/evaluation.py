@@ -71,7 +71,11 @@ class Evaluation:
             plot.Line(
                 name,
                 [(row.k, getattr(row, measure)) for row in rows if row.k],
-                [(row.k, score) for row in rows if measure == "accuracy" and row.k and (score := row.training_accuracy)],
+                [
+                    (row.k, score)
+                    for row in rows
+                    if measure == "accuracy" and row.k and (score := row.training_accuracy)
+                ],
             )
             for name, rows in groups.items()
         ]

@@ -1,18 +1,12 @@
 """The wrapper method for the half-life: keep the one that best predicts the newest documents."""
 
-from collections.abc import Sequence
-
 import numpy as np
 
 from streamfs.arrays import Floats
-from streamfs.counts.counts import Counts
-from streamfs.errors import NoSuchLabel
 from streamfs.learn.classifiers import Classes, Classifier
 from streamfs.learn.method import Method
 from streamfs.learn.stream import STEP, replay, steps
 from streamfs.select.documents import Documents
-from streamfs.select.query import Query
-from streamfs.text.analyser import Analyser, Content
 
 CLASSIFIER = "nb-presence"
 SHORTEST = 100
@@ -34,7 +28,7 @@ def candidates(shortest: float, span: float) -> list[float | None]:
 
 
 def best(errors: Floats) -> int:
-    """From candidates x parts, oldest first: the one with the fewest errors, of which the newer count more."""
+    """From candidates x parts, oldest first: the one with the fewest errors. Newer errors count more."""
     recent = errors[:, -TESTED:]
     return int(np.argmin(np.round(recent @ _FADING ** np.arange(recent.shape[1])[::-1], 9)))
 
@@ -52,7 +46,9 @@ def choose(
         return None, {}
     span = float(documents.times[-1] - documents.times[0])
     shortest = float(SHORTEST)
-    if whole:  # The time in which that many documents have lately arrived, so that a stray date does not count.
+    if (
+        whole
+    ):  # The time in which that many documents have lately arrived, so that a stray date does not count.
         lately = documents.times[len(documents) // 2 :]
         shortest = max(round(SHORTEST * (lately[-1] - lately[0]) / documents.scale[-len(lately) :].sum()), 1)
         span = min(span, shortest * _RATIO**8)
@@ -65,16 +61,3 @@ def choose(
     errors = np.array([[marks.errors for marks in run] for run in runs])
     rates = errors.sum(1) / sum(marks.documents for marks in runs[0])
     return lives[best(errors)], dict(zip(lives, rates.tolist(), strict=True))
-
-
-def choose_half_life(
-    analyser: Analyser, contents: Sequence[Content], labels: Sequence[tuple[str, ...]], query: Query
-) -> float | None:
-    """The half-life, in documents, for a stream whose latest are these, oldest first. None forgets nothing."""
-    if len(contents) < _FEWEST:
-        return None
-    documents = Documents.of(analyser.bags(list(contents)), labels, Counts()).recounted()
-    try:
-        return choose(documents, Method(query))[0]
-    except NoSuchLabel:
-        return None

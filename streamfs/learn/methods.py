@@ -10,7 +10,8 @@ from streamfs import clock
 from streamfs.clock import Duration, Moment
 from streamfs.counts.counts import Counts
 from streamfs.errors import InvalidOption
-from streamfs.learn import classifiers, half_life as lives
+from streamfs.learn import classifiers
+from streamfs.learn import half_life as lives
 from streamfs.learn.method import Method, check_sample
 from streamfs.learn.size import SEARCHES, choose_size
 from streamfs.select.clusters import MOST_CLUSTERS, cluster
@@ -90,7 +91,9 @@ def rank(
 
 
 def _check(method: Method, k: Any, half_life: Any, clusters: Any, classifier: Any, search: Any) -> None:
-    check_number("clusters", clusters, 1, MOST_CLUSTERS, f"a number of groups from 1 to {MOST_CLUSTERS:,}", Integral)
+    check_number(
+        "clusters", clusters, 1, MOST_CLUSTERS, f"a number of groups from 1 to {MOST_CLUSTERS:,}", Integral
+    )
     if classifier is not None:
         classifiers.check(classifier)
         if "auto" not in (k, half_life):
@@ -100,9 +103,13 @@ def _check(method: Method, k: Any, half_life: Any, clusters: Any, classifier: An
         if k != "auto":
             raise InvalidOption("search is an option of k auto")
     if k == "auto" and clusters is not None:
-        raise InvalidOption("k auto sizes a list of terms, not groups: compare numbers of groups with evaluate")
+        raise InvalidOption(
+            "k auto sizes a list of terms, not groups: compare numbers of groups with evaluate"
+        )
     if half_life == "auto" and method.query.tested:
-        raise InvalidOption("a significance cut cannot be used with a half-life, which changes the scale of chi2")
+        raise InvalidOption(
+            "a significance cut cannot be used with a half-life, which changes the scale of chi2"
+        )
 
 
 def _duration(buckets: float | None, width: int) -> str | None:

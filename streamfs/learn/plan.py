@@ -86,7 +86,9 @@ class Plan:
             raise InvalidOption("the method clusters needs the protocol split")
 
     def method(self, name: str) -> Method:
-        metric, _, combine = {"coverage": "mi:coverage", CLUSTERS: "mi:round-robin"}.get(name, str(name)).partition(":")
+        metric, _, combine = {"coverage": "mi:coverage", CLUSTERS: "mi:round-robin"}.get(
+            name, str(name)
+        ).partition(":")
         return Method.create(
             metric, combine=combine or None, min_df=self.min_df, model=self.model, under=self.under
         )

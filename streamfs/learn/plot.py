@@ -50,7 +50,9 @@ class Chart(NamedTuple):
         rows = [f"{levels.get(y, ''):>5} |{''.join(row)}".rstrip() for y, row in enumerate(grid)]
         legend = "  ".join(f"{letter} {line.name}" for letter, line in lettered) + "  * several"
         legend += "  (capitals: training)" * any(line.training for line in self.lines)
-        return "\n".join([f"{self.measure} against k", *rows, f"      +{'-' * width}", f"       {ruler}", legend])
+        return "\n".join(
+            [f"{self.measure} against k", *rows, f"      +{'-' * width}", f"       {ruler}", legend]
+        )
 
     def svg(self) -> str:
         width, height = 460, 280
@@ -61,12 +63,19 @@ class Chart(NamedTuple):
             f'<rect x="-60" y="-36" width="740" height="{tall}" fill="#fff"/>',
             f'<text y="-16" font-size="14">{escape(self.title)}</text>',
             f'<text x="{width / 2}" y="{height + 36}" text-anchor="middle">k</text>',
-            f'<text transform="translate(-44 {height / 2}) rotate(-90)" text-anchor="middle">{escape(self.measure)}</text>',
+            f'<text transform="translate(-44 {height / 2}) rotate(-90)" text-anchor="middle">'
+            f"{escape(self.measure)}</text>",
         ]
         for y, label in axes.levels():
-            parts.append(f'<path d="M0 {y:.1f}h{width}" stroke="#ddd"/><text x="-6" y="{y + 4:.1f}" text-anchor="end">{label}</text>')
+            parts.append(
+                f'<path d="M0 {y:.1f}h{width}" stroke="#ddd"/>'
+                f'<text x="-6" y="{y + 4:.1f}" text-anchor="end">{label}</text>'
+            )
         for x, label in axes.sizes():
-            parts.append(f'<path d="M{x:.1f} 0v{height}" stroke="#ddd"/><text x="{x:.1f}" y="{height + 18}" text-anchor="middle">{label}</text>')
+            parts.append(
+                f'<path d="M{x:.1f} 0v{height}" stroke="#ddd"/>'
+                f'<text x="{x:.1f}" y="{height + 18}" text-anchor="middle">{label}</text>'
+            )
         for number, (colour, line) in enumerate(zip(cycle(_COLOURS), self.lines)):
             for points, style in ((line.points, 'stroke-width="2"'), (line.training, 'stroke-dasharray="4"')):
                 if path := " ".join(f"{x:.1f},{y:.1f}" for x, y in axes.place(points)):
@@ -85,11 +94,15 @@ class Chart(NamedTuple):
         from matplotlib.figure import Figure
 
         figure = Figure((8, 4.5), layout="constrained")
-        axes = figure.subplots(subplot_kw={"xscale": "log", "xlabel": "k", "ylabel": self.measure, "title": self.title})
+        axes = figure.subplots(
+            subplot_kw={"xscale": "log", "xlabel": "k", "ylabel": self.measure, "title": self.title}
+        )
         for colour, line in zip(cycle(_COLOURS), self.lines):
             axes.plot(*zip(*line.points, strict=True), "o-", color=colour, label=line.name)
             if line.training:
-                axes.plot(*zip(*line.training, strict=True), "--", color=colour, label=f"{line.name}, training")
+                axes.plot(
+                    *zip(*line.training, strict=True), "--", color=colour, label=f"{line.name}, training"
+                )
         if self.lines:
             figure.legend(loc="outside right upper")
         figure.savefig(path, dpi=150)
@@ -112,7 +125,9 @@ class _Axes:
         points = [point for line in chart.lines for point in (*line.points, *line.training)] or [(1, 0)]
         self._ks, scores = sorted({k for k, _ in points}), [score for _, score in points]
         self._width, self._height = width, height
-        self._step = next(step for step in (0.01, 0.02, 0.05, 0.1, 0.2) if max(scores) - min(scores) <= 6 * step)
+        self._step = next(
+            step for step in (0.01, 0.02, 0.05, 0.1, 0.2) if max(scores) - min(scores) <= 6 * step
+        )
         self._high = max(math.ceil(max(scores) / self._step - 1e-9), 1)
         self._low = min(math.floor(min(scores) / self._step + 1e-9), self._high - 1)
 
@@ -125,7 +140,9 @@ class _Axes:
     def sizes(self) -> list[tuple[float, str]]:
         low, high = self._ks[0], self._ks[-1]
         round_ones = [k for power in range(10) for k in (10**power, 3 * 10**power) if low <= k <= high]
-        return [(self._x(k), f"{k:,.0f}") for k in (round_ones if len(round_ones) > 1 else sorted({low, high}))]
+        return [
+            (self._x(k), f"{k:,.0f}") for k in (round_ones if len(round_ones) > 1 else sorted({low, high}))
+        ]
 
     def _x(self, k: float) -> float:
         span = math.log(self._ks[-1] / self._ks[0])

@@ -1,4 +1,4 @@
-"""The wrapper method for k: train at several sizes, and keep the one that predicts held-out documents best."""
+"""The wrapper method for k: train at several sizes, and keep the best on held-out documents."""
 
 import math
 from itertools import count
@@ -47,7 +47,7 @@ class _Fold:
 def choose_size(
     documents: Documents, method: Method, classifier: Classifier = "nb", search: str = "grow", seed: int = 0
 ) -> Size:
-    """Double k from 10, or halve it from everything, until three sizes in a row are clearly below the best."""
+    """Double k from 10, or halve it from everything, until three sizes running are clearly below the best."""
     classes = Classes(documents, method.query)
     documents = classes.known(documents)
     if len(documents) < _FEWEST_DOCUMENTS or len(classes) < 2:
@@ -81,7 +81,7 @@ def choose_size(
 
 
 def deal(documents: Documents, classes: Classes, seed: int) -> Ints:
-    """Each document's place in a shuffle that keeps like labels together, to deal folds that are stratified."""
+    """Each document's place in a shuffle that keeps like labels together, to deal stratified folds."""
     truth = classes.truth(documents)
     first = truth.indices[truth.indptr[:-1]]
     return np.argsort(np.lexsort([np.random.default_rng(seed).random(len(documents)), first]))

@@ -25,7 +25,7 @@ _LIGHTEST = 1e-150
 
 @dataclass(frozen=True)
 class Documents:
-    """All the documents of some counts, or a sample of them, oldest first. Columns are the counts' numbers."""
+    """The documents of some counts, or a sample of them, oldest first. Columns are the counts' numbers."""
 
     counts: Counts
     terms: Matrix

@@ -11,7 +11,7 @@ _DENSE = 400  # The commonest terms make most of the products, and a dense produ
 
 
 def strengths(documents: Documents, neighbours: float) -> Floats:
-    """The strength of every term, by number: 0 for one that is in no pair. A pair weighs as its older half."""
+    """The strength of every term, by number: 0 for one that is in no pair. A pair has its lesser weight."""
     vectors = unit_vectors(documents.terms, inverse_frequencies(documents.terms))
     first, second = similar_pairs(vectors, max(round(len(documents) * neighbours / 2), 1))
     weights = np.minimum(documents.weights[first], documents.weights[second])
@@ -42,6 +42,8 @@ def similar_pairs(vectors: Matrix, count: int) -> tuple[Ints, Ints]:
         cosines = np.append(cosines, block[first, second])
         if len(pairs) > count:
             threshold = np.partition(cosines, -count)[-count]
-            kept = np.append(np.flatnonzero(cosines > threshold), np.flatnonzero(cosines == threshold))[:count]
+            kept = np.append(np.flatnonzero(cosines > threshold), np.flatnonzero(cosines == threshold))[
+                :count
+            ]
             pairs, cosines = pairs[kept], cosines[kept]
     return pairs // max(size, 1), pairs % max(size, 1)

@@ -32,7 +32,7 @@ class Drawn(NamedTuple):
 
 
 class Lottery:
-    """Draws about ``size`` documents, and never more. Rare labels keep all theirs, and the rest equal numbers.
+    """Draws about ``size`` documents, never more. Rare labels give all theirs, and the rest equal numbers.
 
     Whether a document is drawn depends on its id and the seed, not on the order in which they are met.
     """
@@ -41,7 +41,9 @@ class Lottery:
         self, sizes: dict[str, float], documents: int, hierarchy: str | None, size: int, seed: int
     ) -> None:
         self._size, self._salt = size, f"{seed}:".encode()
-        quota = np.inf if documents <= size else _quota(np.array(list(sizes.values())), size / documents, size)
+        quota = (
+            np.inf if documents <= size else _quota(np.array(list(sizes.values())), size / documents, size)
+        )
         chances = {label: quota / max(mass, 1e-300) for label, mass in sizes.items()}
         self._chance: Callable[[tuple[str, ...]], float] = cache(
             lambda labels: max(chances.get(label, 0.0) for label in taxonomy.expand(labels, hierarchy))
@@ -76,7 +78,9 @@ def sample(
         lottery = Lottery(sizes, counts.documents, counts.hierarchy, size, seed)
         counts, period = deepcopy(counts), view.period
     end = max(covered, default=0) if span.until is None else span.until
-    weights = {bucket: max(0.5 ** ((end - bucket) / (span.half_life or np.inf)), 1e-150) for bucket in covered}
+    weights = {
+        bucket: max(0.5 ** ((end - bucket) / (span.half_life or np.inf)), 1e-150) for bucket in covered
+    }
     homes: dict[bytes, int] = {}
     drawn: list[Drawn] = []
     for number, shard in enumerate(store.shards):
@@ -102,7 +106,9 @@ def sample(
     return assemble(_oldest_first(entries), counts).decayed(span.half_life, end), period
 
 
-def sample_entries(entries: dict[bytes, bytes], hierarchy: str | None, size: int, seed: int) -> list[tuple[bytes, float]]:
+def sample_entries(
+    entries: dict[bytes, bytes], hierarchy: str | None, size: int, seed: int
+) -> list[tuple[bytes, float]]:
     """The same draw from ledger entries in memory, by id: each entry, and the chance that it had."""
     labels = [own for entry in entries.values() if (own := ledger.contents(entry)[1])]
     sizes = Counter(label for own in labels for label in taxonomy.expand(own, hierarchy)[1:])
