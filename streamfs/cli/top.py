@@ -1,5 +1,7 @@
 """``streamfs top``."""
 
+import io
+import math
 import os
 import select
 import shutil
@@ -14,7 +16,7 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from streamfs.cli import output
-from streamfs.cli.options import given, span_options, table_options, with_collection
+from streamfs.cli.options import given, min_df_option, span_options, table_options, with_collection
 
 if TYPE_CHECKING:
     from streamfs import Collection
@@ -30,7 +32,7 @@ _SPAN = ("window", "half_life", "until")
 )
 @click.option("--label", help="Rank for this label alone.")
 @table_options
-@click.option("--min-df", type=int, metavar="N", help="The fewest documents a term is in.  [default: 3]")
+@min_df_option
 @span_options
 @click.option("--versus", metavar="TIME", help="Show moves since this time.  [default: a minute ago]")
 @click.option(
@@ -57,11 +59,15 @@ def top(
     from streamfs.select.query import Query
     from streamfs.trending import COMPARED
 
+    if math.isnan(interval):  # It is outside no range.
+        raise click.BadParameter("nan is not a number of seconds.", param_hint="'--interval'")
     options = given(options)
     scope = ", ".join(f"{name.replace('_', '-')} {value}" for name, value in options.items())
     span = {name: options.pop(name) for name in _SPAN if name in options}
     watch = Watch(collection, {name: Query(name, **options) for name in metrics or COMPARED}, span, versus)
     screen = Screen(collection.name, collection.server.name, scope, versus, output.inert)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="replace")  # The locale may have no bars, arrows or Chinese.
     if once or not sys.stdout.isatty() or os.environ.get("TERM") in ("dumb", "unknown"):
         _print_frame(watch, screen, interval)
     else:

@@ -14,6 +14,7 @@ _GAP = 3
 _SPARKS = "▁▂▃▄▅▆▇█"
 _WIDEST = 180
 _SILENT = 5.0
+_PLAIN = 28  # The widest that a term, its move and its score need.
 
 
 @dataclass(frozen=True)
@@ -42,6 +43,8 @@ class Screen:
             body += [*gap, *self._rankings(terms, width, room)]
         elif terms:
             advice = "No documents yet. Add some with streamfs ingest, or with publish and consume."
+            if reading.status and reading.status["writes"]:
+                advice = "No documents in this period." if terms.period else "No documents are counted."
             body += [*gap, *_wrapped(Text(advice), width)]
         if reading.problem:
             body = [Text(line.plain, "dim") for line in body]
@@ -78,16 +81,17 @@ class Screen:
         size = (width + _GAP) // across - _GAP
         shown = heapq.nsmallest(across * rows, terms.labels.items(), key=lambda pair: (-pair[1], pair[0]))
         names = [self._text(name) for name, _ in shown]
-        name_size = min(max(name.cell_len for name in names), size // 2)
+        name_size = min(max(name.cell_len for name in names), max(size - 14, size // 2))
         cells = []
         for name, (_, count) in zip(names, shown, strict=True):
             bar = Text("━" * max(1, round((size - name_size - 8) * count / shown[0][1])), "cyan")
-            cells.append(Text.assemble(_fit(name, name_size), f" {count / terms.documents:6.1%} ", bar))
+            share = f" {count / terms.documents:6.1%} "
+            cells.append(_fit(Text.assemble(_fit(name, name_size), share, bar), size))
         rows = -(-len(cells) // across)
         heading = Text("labels", "bold")
         if len(shown) < len(terms.labels):
             heading.append(f"  the largest {len(shown)} of {len(terms.labels):,}", "not bold dim")
-        return [heading, *_beside([cells[at : at + rows] for at in range(0, len(cells), rows)], size)]
+        return [heading, *_beside([cells[at : at + rows] for at in range(0, len(cells), rows)], _GAP)]
 
     def _rankings(self, terms: Terms, width: int, room: int) -> list[Text]:
         """A column for each metric. Those that do not fit side by side go underneath."""
@@ -100,21 +104,32 @@ class Screen:
             bands = 1
         rows = max((room + 1) // bands - 2, 0)
         digits = len(str(rows))
-        size = min((width - digits - 1 + _GAP) // across - _GAP, 50)
+        width -= digits + 1
+        gap = _GAP if width < 36 * across else 2 * _GAP  # A score must not seem to belong to the next term.
+        size = min((width + gap) // across - gap, _PLAIN)
         lines: list[Text] = []
         for band in range(bands):
-            names = metrics[band * across : (band + 1) * across]
-            columns = [self._column(name, terms.places[name][:rows], size) for name in names]
+            shown = {name: terms.places[name][:rows] for name in metrics[band * across : (band + 1) * across]}
+            labelled = sum(any(place.label for place in places) for places in shown.values())
+            spare = (width + gap - across * (size + gap)) // max(labelled, 1) - 1
+            labels = (
+                self._text(one.label or "label").cell_len for places in shown.values() for one in places
+            )
+            label_size = min(spare, max(labels, default=0), _PLAIN)
+            columns = [
+                self._column(name, places, size, label_size if spare >= 6 else 0)
+                for name, places in shown.items()
+            ]
             lines += [Text()] if band else []
-            for number, line in enumerate(_beside(columns, size)):
+            for number, line in enumerate(_beside(columns, gap)):
                 lines.append(Text.assemble((f"{number or '':>{digits}} ", "dim"), line))
         return lines
 
-    def _column(self, metric: str, places: Sequence[Place], size: int) -> list[Text]:
+    def _column(self, metric: str, places: Sequence[Place], size: int, label_size: int) -> list[Text]:
         """Each term has its move right behind it. A wide column also has the score, and then the label."""
         score_size = 8 if size >= 24 else 0
-        label_size = size // 4 if size >= 36 and any(place.label for place in places) else 0
-        term_size = size - score_size - (label_size and label_size + 1)
+        label_size *= any(place.label for place in places)
+        term_size = size - score_size
 
         def row(term: Text, move: Text, label: Text, score: Text) -> Text:
             term.truncate(max(term_size - move.cell_len, 1), overflow="ellipsis")
@@ -131,16 +146,16 @@ class Screen:
 
     def _foot(self, terms: Terms | None, keys: str, width: int) -> list[Text]:
         legend = ""
-        if terms and any(terms.places.values()):
+        if terms and any(place.move != 0 for places in terms.places.values() for place in places):
             since = f"since {self.versus}" if self.versus else f"in the last {terms.moved_over:.0f} s"
-            legend = f"+/- places moved {since}" if self.versus or terms.moved_over else ""
+            legend = f"↑↓ places moved {since}"
         if keys and len(legend) + len(keys) + 2 > width:
             legend = ""
         return [_spread(self._text(legend, "dim"), Text(keys, "dim"), width)] if legend or keys else []
 
 
 def _gauges(reading: Reading, width: int) -> list[Text]:
-    """Figures under their names, in as many rows as the width needs. Those that need a look are coloured."""
+    """Figures under their names, or after them on a narrow screen. Those that need a look are coloured."""
     assert reading.status
     status, queue = reading.status, reading.status["queue"]
     idle = not status["workers"] and (queue["waiting"] or queue["pending"])
@@ -154,19 +169,21 @@ def _gauges(reading: Reading, width: int) -> list[Text]:
         ),
         "memory": _memory(status["memory"]),
     }
-    rate, cells = gauges["documents/s"], [[Text(name, "dim"), value] for name, value in gauges.items()]
-    sizes = [max(name.cell_len, value.cell_len) for name, value in cells]
-    spare = width - sum(sizes) - 5 * _GAP
-    if spare >= 0:
-        across, sizes[0] = 6, sizes[0] + min(spare, 30)
-    else:
-        across = 3 if width >= 3 * max(sizes) + 2 * _GAP else 2
-        sizes = [(width + _GAP) // across - _GAP] * 6
+    rate, names = gauges["documents/s"], [Text(name, "dim") for name in gauges]
+    columns = list(zip(names, gauges.values(), strict=True))
+    sizes = [max(name.cell_len, value.cell_len) for name, value in columns]
+    if (spare := width - sum(sizes) - 5 * _GAP) < 0:
+        lines: list[Text] = []
+        for cell in map(Text(" ").join, columns):
+            fits = lines and lines[-1].cell_len + _GAP + cell.cell_len <= width
+            lines.append(Text.assemble(lines.pop(), " " * _GAP, cell) if fits else cell)
+        return lines
+    sizes[0] += min(spare, 30)
     if (room := sizes[0] - rate.cell_len - 1) >= 4 and any(recent := reading.rates[-room:]):
         rate.append(" " + "".join(_SPARKS[round(7 * one / max(recent))] for one in recent), "not bold cyan")
-    fitted = [[_fit(part, size) for part in cell] for cell, size in zip(cells, sizes, strict=True)]
-    rows = (zip(*fitted[at : at + across], strict=True) for at in range(0, 6, across))
-    return [Text(" " * _GAP).join(parts) for row in rows for parts in row]
+    return _beside(
+        [[_fit(name, size), value] for (name, value), size in zip(columns, sizes, strict=True)], _GAP
+    )
 
 
 def _memory(memory: Mapping[str, int]) -> Text:
@@ -187,7 +204,7 @@ def _figure(score: float) -> str:
 def _move(move: int | None) -> Text:
     if move is None:
         return Text(" new", "bold green")
-    return Text(f" {move:+}", "green" if move > 0 else "red") if move else Text()
+    return Text(f" ↑{move}", "green") if move > 0 else Text(f" ↓{-move}", "red") if move else Text()
 
 
 def _fit(text: Text, size: int) -> Text:
@@ -202,9 +219,14 @@ def _spread(left: Text, right: Text, width: int) -> Text:
     return Text.assemble(left, " " * space, right) if space >= 2 else left
 
 
-def _beside(columns: Sequence[Sequence[Text]], size: int) -> list[Text]:
-    rows = zip_longest(*columns, fillvalue=Text())
-    return [Text(" " * _GAP).join(_fit(cell, size) for cell in row) for row in rows]
+def _beside(columns: Sequence[Sequence[Text]], gap: int) -> list[Text]:
+    """Each column is as wide as its first cell."""
+    return [
+        Text(" " * gap).join(
+            _fit(cell, column[0].cell_len) for cell, column in zip(row, columns, strict=True)
+        )
+        for row in zip_longest(*columns, fillvalue=Text())
+    ]
 
 
 def _wrapped(text: Text, width: int) -> list[Text]:

@@ -115,9 +115,7 @@ class Watch:
         else:
             with self.collection.view(**{**self._span, "until": self._versus}) as view:
                 then, before = now, self._select(view)
-        if (
-            self.reading.terms is not None
-        ):  # The first reading also loads the counts, which later ones do not.
+        if self.reading.terms:  # The first reading also loads the counts, which later ones do not.
             self._rank_at = now + min(_REST * (time.thread_time() - started), _LONGEST_REST)
         places = {name: _places(before[name], selection) for name, selection in selections.items()}
         note = None if any(places.values()) else next(iter(selections.values())).note
