@@ -8,6 +8,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 import uvicorn
+from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from streamfs.collection import Collection
 from streamfs.errors import StreamfsError, Unavailable
@@ -18,6 +19,28 @@ from streamfs.web.route import State
 
 log = logging.getLogger("streamfs")
 _GRACE_SECONDS = 25
+_HEAD_BYTES = 1 << 20
+
+
+class _Protocol(HttpToolsProtocol):
+    """uvicorn's parser keeps headers of any size, and they come before the token is checked."""
+
+    _head: int | None = None
+
+    def on_message_begin(self) -> None:
+        self._head = 0
+        super().on_message_begin()
+
+    def on_headers_complete(self) -> None:
+        self._head = None
+        super().on_headers_complete()
+
+    def data_received(self, data: bytes) -> None:
+        super().data_received(data)
+        if self._head is not None:
+            self._head += len(data)
+            if self._head > _HEAD_BYTES:
+                self.send_400_response("the headers are too large")
 
 
 @contextmanager
@@ -36,6 +59,7 @@ def serving(
     state = State(default, stop)
     config = uvicorn.Config(
         create_app(state, access),
+        http=_Protocol,
         lifespan="off",
         ws="none",
         log_config=None,

@@ -2,9 +2,9 @@
 
 import { request, token } from "./api.js";
 import { KEPT_SECONDS, historyChart, lineChart } from "./charts.js";
-import { $, bytes, draw, el, foreign, percent, period, plural, quiet, score, seconds, visible, whole } from "./dom.js";
+import { $, bytes, draw, el, foreign, percent, plural, quiet, score, seconds, visible, whole } from "./dom.js";
 import * as panels from "./panels.js";
-import { choose, chosen, offer, offerChoices, pick } from "./state.js";
+import { children, choose, chosen, offer, offerChoices, pick } from "./state.js";
 
 const METRICS = ["df", "ig", "chi2", "mi"];
 const TOP = 12;
@@ -132,10 +132,8 @@ async function showCounts(get) {
   const stats = await get("stats", pick(...SPAN));
   const known = stats instanceof Error ? await get("stats") : stats;
   offerChoices(known);
-  draw($("scope"), stats, () => [
-    plural(stats.documents, "document"), plural(stats.terms, "term"), stats.period && period(stats.period),
-  ].filter(Boolean).join(" · "));
-  draw($("balance"), known.labels, panels.balance);
+  draw($("scope"), stats instanceof Error ? stats : panels.scope(stats, query.under), foreign);
+  draw($("balance"), children(known), panels.balance);
   if (chosen("term")) await showTerm(get, chosen("term"), known.settings.bucket);
   for (const metric of METRICS) {
     const found = await get("rank", { metric, k: TOP, ...query });

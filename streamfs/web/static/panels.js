@@ -1,6 +1,6 @@
 // From the API's answers to elements.
 
-import { amount, el, foreign, moment, percent, period, plural, quiet, score, visible, whole } from "./dom.js";
+import { amount, el, foreign, moment, period, plural, quiet, score, visible, whole } from "./dom.js";
 
 const MOST_LABELS = 8;
 const MOST_CHIPS = 20;
@@ -12,7 +12,14 @@ function meter(tag, properties, share, ...parts) {
   return el("li", {}, row);
 }
 
-const bars = (rows) => el("ol", { className: "bars" }, ...rows);
+/** Bars end before the column of figures, which is as wide as the longest. */
+function bars(rows) {
+  const list = el("ol", { className: "bars" }, ...rows);
+  const longest = Math.max(...rows.map((row) => row.querySelector("span").textContent.length));
+  list.style.setProperty("--digits", `${8 * longest + 10}px`);
+  return list;
+}
+
 const largestFirst = (values) => Object.entries(values).sort((one, other) => other[1] - one[1]);
 const more = (count, noun) => count > 0 && quiet(`and ${plural(count, `more ${noun}`)}`);
 
@@ -30,27 +37,39 @@ export function ranking({ terms, metric, note }, labelled) {
     row.score / top,
     foreign(row.term),
     labelled && row.label && el("small", {}, foreign(row.label)),
-    el("span", {}, (metric === "df" ? amount : score)(row.score)),
+    el("span", {}, (metric === "df" && Number.isInteger(row.score) ? whole : score)(row.score)),
   )));
 }
 
-export function balance(labels) {
-  const pairs = largestFirst(labels);
+export function scope(stats, under) {
+  const size = under
+    ? [`${plural(new Map(Object.entries(stats.labels)).get(under) ?? 0, "document")} under ${under}`]
+    : [plural(stats.documents, "document"), plural(stats.terms, "term")];
+  return [...size, ...(stats.period ? [period(stats.period)] : [])].join(" · ");
+}
+
+export function balance(sizes) {
+  const pairs = sizes.toSorted((one, other) => other[1] - one[1]);
   if (!pairs.length) return quiet("No documents in this period.");
   return [shares(pairs.slice(0, MOST_LABELS), pairs[0][1], whole), more(pairs.length - MOST_LABELS, "label")];
 }
 
 export function changes(found, size) {
   if (!found.previous.documents) return quiet("Nothing to compare yet: there are no documents in an earlier period.");
+  if (!found.current.documents) return quiet(`Nothing to compare: there are no documents for ${period(found.current.period)}.`);
   const side = (kind, title) => el(
     "div",
     { className: kind },
     el("h4", {}, `${title} `, el("small", {}, whole(found[kind].length))),
     el("div", { className: "chips" }, ...found[kind].slice(0, MOST_CHIPS).map((row) =>
       el("button", { className: "chip", name: "term", value: row.term }, foreign(row.term)))),
+    !found[kind].length && quiet("None."),
+    more(found[kind].length - MOST_CHIPS, "term"),
   );
+  const adjacent = found.previous.period.end === found.current.period.start;
+  const before = adjacent ? "the period before" : period(found.previous.period);
   return [
-    quiet(`The top ${size} by χ² for ${period(found.current.period)}, against ${period(found.previous.period)}.`),
+    quiet(`The top ${size} by χ² for ${period(found.current.period)}, against ${before}.`),
     side("entering", "↑ Entering"),
     side("leaving", "↓ Leaving"),
   ];
@@ -69,7 +88,7 @@ export function letters(found) {
 
 export function verdict({ probabilities, terms }) {
   return [
-    shares(largestFirst(probabilities).slice(0, 5), 1, percent),
+    shares(largestFirst(probabilities), 1, (share) => `${(100 * share).toFixed(1)}%`),
     !terms && quiet("The text has no term of the vocabulary, so these are only the labels' shares."),
   ];
 }

@@ -25,9 +25,15 @@ export function offer(name, values, none) {
   if ($(name).value !== value) $(name).value = value;
 }
 
+const parentOf = (name, hierarchy) => (hierarchy ? name.split(hierarchy).slice(0, -1).join(hierarchy) : "");
+
+/** The labels one level below the chosen node, each with its documents. */
+export const children = ({ labels, settings: { hierarchy } }) =>
+  Object.entries(labels).filter(([name]) => parentOf(name, hierarchy) === chosen("under"));
+
 export function offerChoices({ labels, settings: { bucket, hierarchy } }) {
   const names = Object.keys(labels).sort();
-  const parents = hierarchy ? names.map((name) => name.split(hierarchy).slice(0, -1).join(hierarchy)) : [];
+  const parents = [...new Set(names.map((name) => parentOf(name, hierarchy)))];
   const prefix = chosen("under") && chosen("under") + hierarchy;
   const durations = [bucket, ...DURATIONS.filter((duration) => seconds(duration) > seconds(bucket))];
   $("under").parentElement.hidden = !hierarchy && !chosen("under");
