@@ -17,7 +17,7 @@ from streamfs.message import Fields, Message
 from streamfs.report import Report
 from streamfs.select.explain import explain
 from streamfs.select.metrics import Score
-from streamfs.select.query import Query
+from streamfs.select.query import BEYOND_COUNTS, Query
 from streamfs.select.rank import rank
 from streamfs.sources import redis_stream
 from streamfs.store import catalog, status
@@ -151,12 +151,16 @@ class Collection(Handle):
         until: Moment | None = None,
         **options: Any,
     ) -> Vocabulary:
-        """The best terms. ``options`` are those of ``Query``, such as ``label`` and ``min_df``."""
+        """The best terms. ``options`` are those of ``Query``, such as ``label`` and ``min_df``.
+
+        ``metric="ts"``, ``combine="coverage"``, ``k="auto"`` and ``half_life="auto"`` also read a sample of
+        the documents. Their options, and ``clusters``, are those of ``streamfs.learn.methods.rank``.
+        """
         if (
             metric == "ts"
             or "auto" in (k, half_life)
             or options.get("combine") == "coverage"
-            or "clusters" in options
+            or not BEYOND_COUNTS.isdisjoint(options)
         ):
             from streamfs.learn import methods
 
@@ -224,7 +228,10 @@ class Collection(Handle):
         return classifier(self, metric, k, **options)
 
     def evaluate(self, **options: Any) -> "Evaluation":
-        """Accuracy against vocabulary size for each method, on a sample of the documents."""
+        """Accuracy against vocabulary size for each method, on a sample of the documents.
+
+        ``options`` are ``window``, ``until`` and those of ``streamfs.learn.plan.Plan``, such as ``methods``.
+        """
         from streamfs.learn.evaluate import evaluate_collection
 
         return evaluate_collection(self, **options)

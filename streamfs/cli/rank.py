@@ -13,7 +13,6 @@ if TYPE_CHECKING:
     from streamfs import Collection, Vocabulary
 
 _CUTS = {"k", "percentile", "min_score", "fpr", "fdr", "fwe", "clusters"}
-_SAMPLED = ("sample", "seed", "classifier", "search", "neighbours")
 _ROWS = 20
 _MEMBERS_SHOWN = 6
 
@@ -37,15 +36,7 @@ def rank(collection: "Collection", style: str, save: str | None, path: str | Non
     These read a sample of the documents as well as the counts: --metric ts (term strength), --combine
     coverage (passes over redundant terms), -k auto and --half-life auto (chosen by a classifier's results).
     """
-    from streamfs.select.query import NEED_DOCUMENTS
-
     options = given(options)
-    if not any(options.get(name) == value for name, value in {**NEED_DOCUMENTS, "half_life": "auto"}.items()):
-        for name in options.keys() & _SAMPLED:
-            raise click.UsageError(
-                f"--{name} is for the methods that read documents: --metric ts, --combine coverage, "
-                "-k auto and --half-life auto"
-            )
     if save is not None:
         from streamfs.serving.stored import check_name
 

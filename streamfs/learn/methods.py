@@ -36,8 +36,8 @@ def rank(
     clusters: int | None = None,
     classifier: classifiers.Classifier | None = None,
     search: str | None = None,
-    sample: int = SAMPLE,
-    seed: int = 0,
+    sample: int | None = None,
+    seed: int | None = None,
     **options: Any,
 ) -> Vocabulary:
     """``Collection.rank``, with these further options.
@@ -51,12 +51,17 @@ def rank(
     search
         For ``k="auto"``: ``grow`` from nothing, or ``shrink`` from everything.
     sample, seed
-        The most documents to read from the ledger, and which.
+        The most documents to read from the ledger, by default 20,000, and which.
     neighbours
         For ``ts``: the mean number of documents that one is similar to.
     """
     method = Method.create(metric, None if k == "auto" else k, **options)
     _check(method, k, half_life, clusters, classifier, search)
+    if (sample, seed) != (None, None) and not method.reads_documents and "auto" not in (k, half_life):
+        raise InvalidOption(
+            "sample and seed are for the methods that read documents: ts, coverage, k auto and half-life auto"
+        )
+    sample, seed = SAMPLE if sample is None else sample, 0 if seed is None else seed
     check_sample(sample, seed)
     if clusters is not None and not method.query.has_cut:
         method = method.sized("all")

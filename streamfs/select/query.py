@@ -13,6 +13,8 @@ MODELS = ("binary", "multinomial")
 DEFAULT_K = 100
 TESTS = ("fpr", "fdr", "fwe")
 NEED_DOCUMENTS = {"metric": "ts", "combine": "coverage", "k": "auto"}
+BEYOND_COUNTS = frozenset({"clusters", "classifier", "search", "neighbours", "sample", "seed"})
+"""Options of ``Collection.rank`` that are not those of a ``Query``."""
 
 
 @dataclass(frozen=True)
