@@ -29,18 +29,22 @@ _MOST_UNCONFIRMED = 256 << 20  # bytes, roughly, that are kept in case they must
 
 class _Work(NamedTuple):
     delivery: Delivery
-    batch: Batch
+    analysis: Future[Batch]
     marks: Marks | None = None
     """Once it has been committed: the fence's turns at that time."""
     size: int = 0
+
+    @property
+    def batch(self) -> Batch:
+        return self.analysis.result()
 
 
 class Worker:
     """Counts what a source delivers.
 
-    Under load, one batch is committed on a second thread while the next is analysed. Work passes from
-    ``_ready`` to ``_committed`` and leaves when it is acknowledged, so after any error the same step is
-    simply tried again.
+    Under load, a second thread analyses the next batch while this one reads, commits and acknowledges.
+    Work passes from ``_ready`` to ``_committed`` and leaves when it is acknowledged, so after any error the
+    same step is simply tried again.
     """
 
     def __init__(
@@ -51,8 +55,8 @@ class Worker:
         self._writer = Writer(store, self._fence)
         self._ready: deque[_Work] = deque()
         self._committed: deque[_Work] = deque()
-        self._threads = ThreadPoolExecutor(2, "streamfs")
-        self._committing: Future[tuple[Report, Marks]] | None = None
+        self._analyst = ThreadPoolExecutor(1, "streamfs-analyst")
+        self._confirmer = ThreadPoolExecutor(1, "streamfs-confirmer")
         self._confirming: tuple[Future[None], int] | None = None
         self._confirmed = 0  # how many of the oldest committed are safe to acknowledge
         self._beat_at = 0.0
@@ -74,9 +78,10 @@ class Worker:
                     took = self._step(stopping)
                     done = not self._ready and not self._committed
                     if done and (stopping or (until_idle and not took and self.source.idle())):
+                        self._writer.settle()
                         return self.report
-                    if done and not took:
-                        self._take(_WAIT)
+                    if done and not took and not self._take(_WAIT):
+                        self._writer.settle()
                     if pause:
                         log.warning("resumed")
                     pause = 0.0
@@ -95,61 +100,62 @@ class Worker:
                     pause = min(2 * pause + 0.05, 1.0)
                     stop.wait(pause)
         finally:
-            self._threads.shutdown()
+            self._analyst.shutdown(cancel_futures=True)
+            self._confirmer.shutdown()
             self._fence.close()
             with suppress(StreamfsError):
                 status.leave(self.store, self._fence.name)
             self.source.close()
+            self._writer.finish()
 
     def _step(self, stopping: bool) -> bool:
         """Move work on by one stage, and say whether any new work was taken."""
         if time.monotonic() >= self._beat_at:
             self.store.check_alive()
-            if not self._committing:  # One thread at a time may commit behind a fence.
-                self._writer.expire()
+            self._writer.expire()
             with suppress(Unavailable):
                 status.beat(self.store, self._fence.name, self.report)
             self._beat_at = time.monotonic() + _HEARTBEAT
-        held = sum(work.size for work in self._committed)
         took = False
-        # Reading ahead is for when a commit is under way, or there is nothing to commit.
-        if not stopping and len(self._ready) <= bool(self._committing) and held < _MOST_UNCONFIRMED:
-            took = self._take(0.02 if self._confirming and not self._ready else 0)
-        elif self._confirming and not self._ready:
+        room = not stopping and sum(work.size for work in self._committed) < _MOST_UNCONFIRMED
+        if room and not self._ready:
+            took = self._take(0.02 if self._confirming else 0)
+        if room and len(self._ready) == 1 and self._ready[0].delivery.more:
+            took |= self._take(0)
+        if self._ready:
+            self._commit()
+        elif self._confirming and not room:
             self._confirming[0].exception()  # Nothing else can move until it is done.
-        if self._committing:
-            future, self._committing = self._committing, None
-            self._note_commit(*future.result())
-        if self._ready and self._ready[0].delivery.more:
-            self._committing = self._threads.submit(self._commit, self._ready[0].batch)
-        elif self._ready:
-            self._note_commit(*self._commit(self._ready[0].batch))
         self._acknowledge()
         return took
 
     def _take(self, wait: float) -> bool:
         delivery = self.source.read(wait)
         if delivery.messages or delivery.receipt:
-            batch = prepare(self.store.settings, delivery.messages)
-            self._ready.append(_Work(delivery, batch, size=0 if self._own_stream else _size(delivery, batch)))
+            analysis: Future[Batch] = Future()
+            if delivery.more or self._ready:
+                analysis = self._analyst.submit(prepare, self.store.settings, delivery.messages)
+            else:  # With nothing to do meanwhile, another thread would only add delay.
+                analysis.set_result(prepare(self.store.settings, delivery.messages))
+            self._ready.append(_Work(delivery, analysis))
         return bool(delivery.messages)
 
-    def _commit(self, batch: Batch) -> tuple[Report, Marks]:
-        if batch.refused:
+    def _commit(self) -> None:
+        work = self._ready[0]
+        if work.batch.refused:
             self._fence.before_dead_letters()
-            DeadLetters(self.store).add(batch.refused)
+            DeadLetters(self.store).add(work.batch.refused)
         again, self._in_doubt = self._in_doubt, True
-        report = self._writer.commit(batch)
+        report = self._writer.commit(work.batch)
         if again:  # A failed attempt may have moved the fence, so only a later turn vouches for this one.
-            self._writer.commit(batch)
+            self._writer.commit(work.batch)
         self._in_doubt = False
-        return report, self._fence.marks()
+        size = 0 if self._own_stream else _size(work.delivery, work.batch)
+        self._committed.append(self._ready.popleft()._replace(marks=self._fence.marks(), size=size))
+        if work.marks is None:  # Otherwise it was reported the first time.
+            self._tell(work, report)
 
-    def _note_commit(self, report: Report, marks: Marks) -> None:
-        work = self._ready.popleft()
-        self._committed.append(work._replace(marks=marks))
-        if work.marks is not None:  # It was reported the first time.
-            return
+    def _tell(self, work: _Work, report: Report) -> None:
         if report.unlabelled and report.unlabelled == report.total and not self.report.total:
             names = ", ".join(map(str, decode(work.delivery.messages[0].payload)))
             log.warning("the first messages have no label, and are skipped; their fields are: %.200s", names)
@@ -163,11 +169,11 @@ class Worker:
     def _acknowledge(self) -> None:
         if self._own_stream:
             while self._committed:
-                delivery, batch, marks, _ = self._committed[0]
-                if batch.refused:
+                work = self._committed[0]
+                if work.batch.refused:
                     self._fence.check_dead_letters()
-                turns = {shard.fences: turn for shard, turn in (marks or {}).items()}
-                if not self._own_stream.acknowledge_behind(delivery, self._fence.name, turns):
+                turns = {shard.fences: turn for shard, turn in (work.marks or {}).items()}
+                if not self._own_stream.acknowledge_behind(work.delivery, self._fence.name, turns):
                     raise CommitsLost(f"{self.store.server.name} has lost commits in a restart or failover")
                 self._committed.popleft()
             return
@@ -181,16 +187,14 @@ class Worker:
             self._confirmed -= 1
         if self._committed and not self._confirming:
             letters = any(work.batch.refused for work in self._committed)
-            future = self._threads.submit(self._fence.confirm, self._committed[-1].marks or {}, letters)
+            future = self._confirmer.submit(self._fence.confirm, self._committed[-1].marks or {}, letters)
             self._confirming = future, len(self._committed)
 
     def _start_over(self) -> None:
         """Commit everything that is not acknowledged again, behind a new fence."""
-        if self._committing:
-            self._committing.exception()
         self._ready.extendleft(reversed(self._committed))
         self._committed.clear()
-        self._committing, self._confirming, self._confirmed = None, None, 0
+        self._confirming, self._confirmed = None, 0
         with suppress(StreamfsError):
             status.leave(self.store, self._fence.name)
         self._fence.close()

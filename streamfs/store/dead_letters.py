@@ -92,14 +92,17 @@ class DeadLetters:
         from streamfs.store.writer import Writer
 
         writer, report = Writer(self._store), Report()
-        for letter in self:
-            message = letter.message
-            if letter.truncated:
-                message = message._replace(payload=InvalidDocument(letter.reason))
-            outcome = writer.commit(prepare(self._store.settings, [message]))
-            if not outcome.refused:
-                self._server.script("remove_letters", self._keys, letter.origin)
-            report.merge(outcome)
+        try:
+            for letter in self:
+                message = letter.message
+                if letter.truncated:
+                    message = message._replace(payload=InvalidDocument(letter.reason))
+                outcome = writer.commit(prepare(self._store.settings, [message]))
+                if not outcome.refused:
+                    self._server.script("remove_letters", self._keys, letter.origin)
+                report.merge(outcome)
+        finally:
+            writer.finish()
         return report
 
     def clear(self) -> int:

@@ -100,11 +100,16 @@ class Server:
             except faults.BusyLoadingError:
                 self._await_loading(client)
             except faults.ConnectionError as error:
-                # Nothing was sent to a node that cannot be reached, and its replica may have taken over.
-                if not self.is_cluster or " connecting to " not in str(error):
+                if " connecting to " not in str(error):  # Only then is it certain that nothing was sent.
                     raise
-                self._stale = True
-                self._refresh()
+                if self.is_cluster:  # The node's replica may have taken over.
+                    self._stale = True
+                    self._refresh()
+                elif self.embedded and self.embedded.crashed():
+                    self.embedded.start()
+                    self._await_loading(client)
+                else:
+                    raise
             return client.execute_command(*command)
 
     def script(self, name: str, keys: Sequence[str], *arguments: Any, when_full: bool = False) -> Any:
@@ -191,6 +196,7 @@ class Server:
             "protocol": 2,
             "socket_timeout": 30,
             "socket_connect_timeout": 5,
+            "socket_read_size": 256 << 10,
             "max_connections": 1024,
             "retry": Retry(NoBackoff(), 0),
         }
