@@ -3,12 +3,13 @@
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cached_property
-from itertools import repeat
+from itertools import chain, islice, repeat
+from numbers import Real
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from streamfs.arrays import Floats
+from streamfs.arrays import Array, Floats, Ints
 from streamfs.document import parse_tokens
 from streamfs.errors import InvalidDocument, InvalidOption
 from streamfs.text.analyser import Analyser, Content
@@ -16,8 +17,16 @@ from streamfs.text.analyser import Analyser, Content
 if TYPE_CHECKING:
     from scipy.sparse import csr_matrix
 
+    from streamfs.text.bags import Bags
+
 WEIGHTINGS = ("counts", "binary", "tfidf")
 _BATCH = 2000
+_MOST = 10**12
+
+Document = Content | Mapping[Any, float]
+"""A text, its tokens, or its terms with their counts."""
+Item = Content | dict[str, int]
+"""A document that has been checked."""
 
 
 def check_weighting(weighting: str, choices: Sequence[str] = WEIGHTINGS) -> None:
@@ -25,27 +34,69 @@ def check_weighting(weighting: str, choices: Sequence[str] = WEIGHTINGS) -> None
         raise InvalidOption(f"weighting is {weighting!r}: choose from {', '.join(choices)}")
 
 
-def batches(contents: Iterable[Content]) -> Iterator[list[Content]]:
-    """Checked texts and token lists, a few thousand at a time. There is always at least one batch."""
-    if isinstance(contents, str | bytes | Mapping) or not isinstance(contents, Iterable):
-        raise InvalidDocument(f"give a list of texts, not {type(contents).__name__}")
-    if hasattr(contents, "columns"):  # Iterating over it would give the names of its columns.
+def batches(documents: Iterable[Document]) -> Iterator[list[Item]]:
+    """Checked documents, a few thousand at a time. There is always at least one batch."""
+    if isinstance(documents, str | bytes | Mapping) or not isinstance(documents, Iterable):
+        raise InvalidDocument(f"give a list of texts, not {type(documents).__name__}")
+    if hasattr(documents, "columns"):  # Iterating over it would give the names of its columns.
         raise InvalidDocument("give the column that holds the texts, not the whole data frame")
-    batch: list[Content] = []
-    for content in contents:
-        if len(batch) == _BATCH:
-            yield batch
-            batch = []
-        batch.append(checked(content))
-    yield batch
+    rest = iter(documents)
+    while True:
+        yield (batch := [one if type(one) is str else checked(one) for one in islice(rest, _BATCH)])
+        if len(batch) < _BATCH:
+            return
 
 
-def checked(content: object) -> Content:
-    if isinstance(content, str):
-        return content
-    if not isinstance(content, list | tuple | set | frozenset | np.ndarray):
-        raise InvalidDocument(f"a document must be a string or a list of tokens, not {content!r:.60}")
-    return parse_tokens(content)
+def checked(document: object) -> Item:
+    """A document that can be counted, and that shares nothing with the caller's."""
+    if isinstance(document, str):
+        return document
+    if isinstance(document, Mapping):
+        return _counted(document)
+    if not isinstance(document, list | tuple | set | frozenset | np.ndarray):
+        raise InvalidDocument(
+            f"a document must be a string, a list of tokens or a dict of counts, not {document!r:.60}"
+        )
+    return parse_tokens(document)
+
+
+def term_of(key: object) -> str:
+    """The term that a feature's name stands for. river writes an n-gram as a tuple."""
+    return " ".join(map(str, key)) if isinstance(key, tuple) else str(key)
+
+
+def _counted(bag: Mapping[Any, Any]) -> dict[str, int]:
+    """Counters hold whole numbers, so sizes are rounded up. 0, None and NaN mean that a term is absent."""
+    values = bag.values()
+    try:
+        words, total = "".join(bag), sum(values)
+        is_plain = type(total) is int and total < _MOST and min(values, default=1) > 0
+    except TypeError:
+        is_plain = False
+    counts: dict[str, int] = dict(bag) if is_plain else {}
+    if not is_plain:
+        for key, value in bag.items():
+            if value is not None and (not isinstance(value, Real | np.bool_) or math.fabs(value) >= _MOST):
+                raise InvalidDocument(
+                    f"{key!r:.60} is {value!r:.60}, which is not a count: if it is the text, name it with on"
+                )
+            if value and value == value:
+                term = term_of(key)
+                counts[term] = counts.get(term, 0) + math.ceil(abs(float(value)))
+        words = "".join(counts)
+    if "\0" in words or not (words.isascii() or words.encode(errors="ignore").decode() == words):
+        raise InvalidDocument("a term holds a NUL character or is not valid Unicode")
+    counts.pop("", None)
+    return counts
+
+
+def bags_of(analyser: Analyser, items: Sequence[Item]) -> "Bags":
+    """The terms of checked documents."""
+    bags = analyser.bags([list(item) if isinstance(item, dict) else item for item in items])
+    if counted := [item.values() for item in items if isinstance(item, dict)]:
+        given = np.repeat([isinstance(item, dict) for item in items], np.diff(bags.rows))
+        bags.frequencies[given] = np.fromiter(chain.from_iterable(counted), np.int64)
+    return bags
 
 
 class Features:
@@ -61,15 +112,22 @@ class Features:
     ) -> None:
         self.analyser, self.names, self._grouped = analyser, names, groups is not None
         self._dfs, self._documents = dfs, documents
+        self._places = dict(zip(names, range(len(names)), strict=True))
         self.columns = (
-            dict(zip(names, range(len(names)), strict=True))
+            self._places
             if groups is None
             else {term: column for column, group in enumerate(groups) for term in group}
         )
         """Term -> the column that counts it."""
 
-    def one(self, content: Content, weighting: str = "counts") -> dict[str, float]:
-        return self.of_bag(self.analyser.terms(checked(content)), weighting)
+    def one(self, document: Document, weighting: str = "counts") -> dict[str, float]:
+        item = document if type(document) is str else checked(document)
+        return self.of_bag(item if isinstance(item, dict) else self.analyser.terms(item), weighting)
+
+    def vector(self, document: Document, weighting: str = "counts") -> tuple[Ints, Floats]:
+        """One document's columns and their values."""
+        found, places = self.one(document, weighting), self._places
+        return np.array([places[name] for name in found], np.intp), np.array(list(found.values()), float)
 
     def of_bag(self, bag: Mapping[Any, float], weighting: str = "counts") -> dict[str, float]:
         """The features of a document whose terms have been counted already."""
@@ -90,11 +148,21 @@ class Features:
         length = math.hypot(*found.values())
         return {name: value / length for name, value in found.items()}
 
-    def many(self, contents: Iterable[Content], weighting: str = "counts") -> "csr_matrix":
+    def many(self, documents: Iterable[Document], weighting: str = "counts") -> "csr_matrix":
         from scipy import sparse
 
         check_weighting(weighting)
-        matrix = sparse.vstack([self._counts(batch) for batch in batches(contents)], "csr")
+        parts = []
+        for batch in batches(documents):
+            bags = bags_of(self.analyser, batch)
+            parts.append(self._counts(bags.names(), bags.frequencies, bags.terms, bags.rows))
+        return self._weighted(parts[0] if len(parts) == 1 else sparse.vstack(parts, "csr"), weighting)
+
+    def of_matrix(self, matrix: "csr_matrix", terms: list[str], weighting: str = "counts") -> "csr_matrix":
+        """The features of documents that have been counted already, in a column for each of ``terms``."""
+        return self._weighted(self._counts(terms, matrix.data, matrix.indices, matrix.indptr), weighting)
+
+    def _weighted(self, matrix: "csr_matrix", weighting: str) -> "csr_matrix":
         if weighting == "binary":
             matrix.data[:] = 1
         elif weighting == "tfidf":
@@ -103,14 +171,13 @@ class Features:
             matrix.data = values / np.sqrt(np.bincount(rows, values**2))[rows]
         return matrix
 
-    def _counts(self, contents: Sequence[Content]) -> "csr_matrix":
+    def _counts(self, names: list[str], values: Array, terms: Ints, rows: Ints) -> "csr_matrix":
         from scipy import sparse
 
-        bags = self.analyser.bags(contents)
-        columns = np.fromiter(map(self.columns.get, bags.names(), repeat(-1)), np.int32)[bags.terms]
+        columns = np.fromiter(map(self.columns.get, names, repeat(-1)), np.int32)[terms]
         kept = np.flatnonzero(columns >= 0)
-        arrays = bags.frequencies[kept], columns[kept], np.searchsorted(kept, bags.rows)
-        matrix = sparse.csr_matrix(arrays, shape=(len(contents), len(self.names)))
+        arrays = values[kept], columns[kept], np.searchsorted(kept, rows)
+        matrix = sparse.csr_matrix(arrays, shape=(len(rows) - 1, len(self.names)))
         matrix.sum_duplicates()
         return matrix
 

@@ -29,7 +29,9 @@ class Multinomial:
 
     def __init__(self, counts: Any, sizes: Any, alpha: float = ALPHA) -> None:
         check_alpha(alpha)
-        by_term = sparse.csr_matrix(sparse.csr_matrix(counts, dtype=float).T)
+        by_term = sparse.csr_matrix(
+            counts.T if sparse.issparse(counts) else np.transpose(counts), None, float, True
+        )
         by_term.sum_duplicates()
         totals = np.bincount(by_term.indices, by_term.data, by_term.shape[1])
         # log P(term | label) is that of a term the label never had, plus a gain that is 0 for empty cells.

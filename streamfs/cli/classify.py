@@ -81,7 +81,7 @@ def _lines() -> Iterator[list[str]]:
     decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder("utf-8-sig")(), translate=True)
     rest, source = "", sys.stdin.buffer
     while True:
-        data = source.read1(1 << 20)  # type: ignore[attr-defined]
+        data = source.read1(1 << 20)  # type: ignore[union-attr]
         try:
             *lines, rest = (rest + decoder.decode(data, final=not data)).split("\n")
         except UnicodeDecodeError as error:

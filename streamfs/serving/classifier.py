@@ -1,7 +1,7 @@
 """Naive Bayes read from the counters, so that it always equals a refit on the current vocabulary."""
 
-from collections.abc import Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Iterable, Iterator
+from typing import Any
 
 import numpy as np
 from scipy import sparse
@@ -10,18 +10,15 @@ from streamfs.arrays import Floats
 from streamfs.clock import Duration, Moment
 from streamfs.counts.counts import DOCUMENTS, WEIGHTED, Counts
 from streamfs.errors import InvalidOption, StreamfsError
-from streamfs.features import check_weighting
+from streamfs.features import Document, check_weighting
 from streamfs.naive_bayes import ALPHA, Multinomial, check_alpha, probabilities
 from streamfs.select.evidence import Evidence
 from streamfs.select.metrics import Score
+from streamfs.serving.ranker import Ranker
 from streamfs.serving.stored import check_analyser, refuse_ranking
-from streamfs.text.analyser import Content
 from streamfs.vocabulary import Vocabulary
 
-if TYPE_CHECKING:
-    from streamfs.collection import Collection
-
-_MODELS = {"counts": "multinomial", "binary": "binary"}
+MODELS = {"counts": "multinomial", "binary": "binary"}
 
 
 class NothingToLearn(StreamfsError):
@@ -43,49 +40,32 @@ class NaiveBayes:
         weighting: str = "counts",
         under: str | None = None,
     ) -> None:
-        check_weighting(weighting, list(_MODELS))
-        if weighting == "binary" and vocabulary.groups is not None:
-            raise InvalidOption("the counters cannot say how many documents have a group: weigh by counts")
-        evidence = Evidence(counts, _MODELS[weighting], under)
-        if not len(evidence.labels):
-            raise NothingToLearn("there are no labelled documents to classify by")
-        numbers = evidence.labels[np.argsort(counts.label_order()[evidence.labels])]
-        rows = np.zeros(len(evidence.sizes), np.int64)
-        rows[numbers] = np.arange(len(numbers))
-        members = vocabulary.features.columns
-        columns = np.fromiter(members.values(), np.int64, len(members))
-        owners, cells = evidence.cells(counts.lexicon.find(members))
-        table = sparse.csr_matrix(
-            (np.maximum(cells.values[evidence.channel], 0), (rows[cells.labels], columns[owners])),
-            shape=(len(numbers), len(vocabulary)),
-        )
-        sizes = np.maximum(counts.by_label[DOCUMENTS + WEIGHTED * counts.weighted][numbers], 1e-300)
-        self.labels = tuple(counts.labels[number] for number in numbers.tolist())
+        self.labels, table, sizes = read_counters(counts, vocabulary, weighting, under)
         self.vocabulary, self.alpha, self.weighting = vocabulary, alpha, weighting
-        self.documents = evidence.documents
+        root = 0 if under is None else Evidence(counts, under=under).root
+        self.documents = int(counts.by_label[DOCUMENTS][root])
         self._model = Multinomial(table, sizes, alpha)
-        self._columns = {name: column for column, name in enumerate(vocabulary.terms)}
 
     def __repr__(self) -> str:
         sizes = f"{len(self.labels)} labels and {len(self.vocabulary)} terms"
         return f"<NaiveBayes of {sizes} from {self.documents} documents>"
 
-    def predict(self, text: Content | Mapping[str, float]) -> str:
+    def predict(self, text: Document) -> str:
         """The likeliest label of a text, a list of tokens, or a dict of term counts."""
-        return self.labels[int(self._log_joint(text).argmax())]
+        return self.labels[int(self.log_joint(text).argmax())]
 
-    def predict_proba(self, text: Content | Mapping[str, float]) -> dict[str, float]:
-        return dict(zip(self.labels, probabilities(self._log_joint(text)).tolist(), strict=True))
+    def predict_proba(self, text: Document) -> dict[str, float]:
+        return dict(zip(self.labels, probabilities(self.log_joint(text)).tolist(), strict=True))
 
-    def predict_many(self, texts: Iterable[Content]) -> list[str]:
+    def predict_many(self, texts: Iterable[Document]) -> list[str]:
         best = self._model.predict(self.vocabulary.features.many(texts, self.weighting))
         return [self.labels[number] for number in best.tolist()]
 
-    def predict_proba_many(self, texts: Iterable[Content]) -> Floats:
+    def predict_proba_many(self, texts: Iterable[Document]) -> Floats:
         """An array of texts x ``labels``."""
         return self._model.predict_proba(self.vocabulary.features.many(texts, self.weighting))
 
-    def best_many(self, texts: Iterable[Content], top: int = 1) -> Iterator[dict[str, float]]:
+    def best_many(self, texts: Iterable[Document], top: int = 1) -> Iterator[dict[str, float]]:
         """For each text, its ``top`` labels with their probabilities, likeliest first."""
         for joint in self._model.log_joints(self.vocabulary.features.many(texts, self.weighting)):
             best = joint.argmax(axis=1)[:, None] if top == 1 else np.argsort(-joint, kind="stable")[:, :top]
@@ -93,19 +73,37 @@ class NaiveBayes:
             for numbers, row in zip(best.tolist(), shares.tolist(), strict=True):
                 yield dict(zip(map(self.labels.__getitem__, numbers), row, strict=True))
 
-    def _log_joint(self, text: Content | Mapping[str, float]) -> Floats:
-        features = self.vocabulary.features
-        found = (
-            features.of_bag(text, self.weighting)
-            if isinstance(text, Mapping)
-            else features.one(text, self.weighting)
-        )
-        columns = np.array([self._columns[name] for name in found], np.int64)
-        return self._model.log_joint_one(columns, np.array(list(found.values()), float))
+    def log_joint(self, text: Document) -> Floats:
+        """For each label, log P(label) + log P(text | label)."""
+        return self._model.log_joint_one(*self.vocabulary.features.vector(text, self.weighting))
+
+
+def read_counters(
+    counts: Counts, vocabulary: Vocabulary, weighting: str, under: str | None = None
+) -> tuple[tuple[str, ...], Any, Floats]:
+    """The labels by name, a sparse matrix of labels x columns, and each label's documents."""
+    check_weighting(weighting, list(MODELS))
+    if weighting == "binary" and vocabulary.groups is not None:
+        raise InvalidOption("the counters cannot say how many documents have a group: weigh by counts")
+    evidence = Evidence(counts, MODELS[weighting], under)
+    if not len(evidence.labels):
+        raise NothingToLearn("there are no labelled documents to classify by")
+    numbers = evidence.labels[np.argsort(counts.label_order()[evidence.labels])]
+    rows = np.zeros(len(evidence.sizes), np.int64)
+    rows[numbers] = np.arange(len(numbers))
+    members = vocabulary.features.columns
+    columns = np.fromiter(members.values(), np.int64, len(members))
+    owners, cells = evidence.cells(counts.lexicon.find(members))
+    table = sparse.coo_matrix(
+        (np.maximum(cells.values[evidence.channel], 0.0), (rows[cells.labels], columns[owners])),
+        shape=(len(numbers), len(vocabulary)),
+    )
+    sizes = np.maximum(counts.by_label[DOCUMENTS + WEIGHTED * counts.weighted][numbers], 1e-300)
+    return tuple(map(counts.labels.__getitem__, numbers.tolist())), table, sizes
 
 
 def classifier(
-    collection: "Collection",
+    collection: Ranker,
     metric: str | Score | None = None,
     k: Any = None,
     *,

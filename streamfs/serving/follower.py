@@ -1,10 +1,10 @@
 """A live vocabulary for a model that keeps its weights."""
 
 import threading
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,10 @@ from streamfs.select.metrics import Score
 from streamfs.select.query import DEFAULT_K, TESTS
 from streamfs.serving.live import Live
 from streamfs.serving.margin import MARGIN, places, steady
+from streamfs.serving.ranker import Ranker
 from streamfs.serving.stored import refuse_ranking
 from streamfs.text.analyser import Content
 from streamfs.vocabulary import Vocabulary
-
-if TYPE_CHECKING:
-    from streamfs.collection import Collection
 
 
 class Change(NamedTuple):
@@ -58,13 +56,15 @@ class Follower:
         the one that has been vacant longest, and ``Change.reused`` says so.
     start
         A vocabulary to begin with, and the Unix time when it was current. Then Redis need not be up.
+    layout
+        The ``layout`` of an earlier follower, so that a saved model's weights stay with their terms.
     options
         Those of ``Collection.rank``.
     """
 
     def __init__(
         self,
-        collection: "Collection",
+        collection: Ranker,
         metric: str | Score | None = None,
         k: Any = None,
         *,
@@ -73,6 +73,7 @@ class Follower:
         every: float = 1.0,
         width: int | None = None,
         start: tuple[Vocabulary, float] | None = None,
+        layout: Iterable[Sequence[str]] = (),
         **options: Any,
     ) -> None:
         if stored is not None:
@@ -86,9 +87,13 @@ class Follower:
         self._lead = places(int(k) if isinstance(k, Integral) and "clusters" not in options else 0, margin)
         self._lock = threading.Lock()
         self._active: dict[tuple[str, ...], int] = {}
-        self._vacant: dict[tuple[str, ...], int] = {}
+        keys = [(key,) if isinstance(key, str) else tuple(key) for key in layout]
+        self._vacant = {key: column for column, key in enumerate(keys)}
+        if len(self._vacant) < len(keys) or len(keys) > (width or len(keys)):
+            raise InvalidOption("the layout must list each column once, and fit in the width")
         self._live = Live(self._fetch, every, start[1] if start else None)
-        self._adopt(start[0] if start else self._live.refresh())
+        self.first_change = self._adopt(start[0] if start else self._live.refresh())
+        """The terms that it began with. With a ``layout`` and a ``width``, columns may be ``reused``."""
 
     def __repr__(self) -> str:
         return f"<Follower of {self._collection!r}: {len(self.vocabulary)} terms, {self.age:.1f} s old>"
@@ -108,6 +113,23 @@ class Follower:
         return self._state.width
 
     @property
+    def layout(self) -> list[list[str]]:
+        """For each column so far, its term, followed by the members if it is a group. It fits in JSON."""
+        with self._lock:
+            columns = {**self._active, **self._vacant}
+        return [list(key) for key in sorted(columns, key=columns.__getitem__)]
+
+    @property
+    def fetched(self) -> float:
+        """The Unix time when the vocabulary was last known to be current."""
+        return self._live.fetched or 0.0
+
+    @property
+    def is_due(self) -> bool:
+        """Whether ``poll`` has anything to do."""
+        return self._live.is_due
+
+    @property
     def age(self) -> float:
         """Seconds since the vocabulary was last known to be current."""
         return self._live.age
@@ -124,7 +146,7 @@ class Follower:
 
     def poll(self) -> Change:
         """Update if it is time to. This is cheap enough to call for each document, and never hangs."""
-        if not self._lock.acquire(blocking=False):
+        if not self.is_due or not self._lock.acquire(blocking=False):
             return Change({}, {})
         try:
             return self._adopt(self._live.poll())

@@ -49,9 +49,14 @@ class Live(Generic[_Value]):
         """Seconds since the value was last known to be current."""
         return float("inf") if self.fetched is None else max(time.time() - self.fetched, 0.0)
 
+    @property
+    def is_due(self) -> bool:
+        """Whether ``poll`` has anything to do."""
+        return self._attempt is not None or time.monotonic() >= self._due
+
     def poll(self) -> _Value | None:
         """A newer value, if one is due and is there in time. Only the first fetch raises or keeps waiting."""
-        if self._attempt is None and time.monotonic() < self._due:
+        if not self.is_due:
             return None
         return self._get(0 if self._attempt or self.error else PATIENCE)
 
@@ -63,6 +68,12 @@ class Live(Generic[_Value]):
             return None
         newest = self._get(PATIENCE if self.error else None)
         return earlier if newest is None else newest
+
+    def failed(self, error: StreamfsError) -> None:
+        """Note an outage, and log its beginning."""
+        if self.error is None:
+            log.warning("keeping the last vocabulary, %.0f s old: %s", self.age, error)
+        self.error = error
 
     def _get(self, patience: float | None) -> _Value | None:
         outcome: _Value | Exception | None
@@ -78,9 +89,7 @@ class Live(Generic[_Value]):
             self._attempt = None
         self._due = ended + self._every
         if isinstance(outcome, StreamfsError):
-            if self.error is None:
-                log.warning("keeping the last vocabulary, %.0f s old: %s", self.age, outcome)
-            self.error = outcome
+            self.failed(outcome)
             self._due = max(self._due, ended + PATIENCE)
             return None
         if isinstance(outcome, Exception):

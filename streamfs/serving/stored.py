@@ -1,12 +1,14 @@
 """Vocabularies kept in Redis under a name, so that every replica uses the same one."""
 
 import re
+import time
 
 from streamfs.errors import InvalidOption, StreamfsError
 from streamfs.store.catalog import Store
 from streamfs.vocabulary import Vocabulary
 
 STORED_BYTES = 16 << 20
+_SAVED = "@"  # Before a name, in the same hash: when it was saved.
 _NAME = re.compile(r"\w[\w.\-]{0,99}")
 
 
@@ -30,7 +32,7 @@ class Vocabularies:
                 f"a stored vocabulary is limited to {STORED_BYTES >> 20} MiB: lower k, or save it to a file"
             )
         store.check_alive()
-        store.server.call("HSET", store.keys.vocabularies, name, data)
+        store.server.call("HSET", store.keys.vocabularies, name, data, _SAVED + name, time.time())
 
     def load(self, name: str) -> Vocabulary:
         check_name(name)
@@ -41,11 +43,18 @@ class Vocabularies:
 
     def names(self) -> list[str]:
         stored = self._store.server.call("HKEYS", self._store.keys.vocabularies)
-        return sorted(name.decode() for name in stored)
+        return sorted(name.decode() for name in stored if not name.startswith(_SAVED.encode()))
+
+    def saved(self) -> dict[str, float]:
+        """When each was last saved, in Unix seconds."""
+        if not (names := self.names()):
+            return {}
+        times = self._store.server.call("HMGET", self._store.keys.vocabularies, *(_SAVED + n for n in names))
+        return {name: float(saved) for name, saved in zip(names, times, strict=True) if saved}
 
     def delete(self, name: str) -> None:
         check_name(name)
-        if not self._store.server.call("HDEL", self._store.keys.vocabularies, name):
+        if not self._store.server.call("HDEL", self._store.keys.vocabularies, name, _SAVED + name):
             raise self._missing(name)
 
     def _missing(self, name: str) -> NoSuchVocabulary:
