@@ -17,6 +17,7 @@ from streamfs.errors import (
 
 if TYPE_CHECKING:
     from streamfs.collection import Collection, collections, stop
+    from streamfs.learn.evaluate import evaluate
     from streamfs.report import Report
     from streamfs.text.analyser import Analyser
     from streamfs.vocabulary import Vocabulary
@@ -33,6 +34,7 @@ __all__ = [
     "Unavailable",
     "Vocabulary",
     "collections",
+    "evaluate",
     "stop",
 ]
 
@@ -42,6 +44,7 @@ _HOMES = {
     "Report": "report",
     "Vocabulary": "vocabulary",
     "collections": "collection",
+    "evaluate": "learn.evaluate",
     "stop": "collection",
 }
 

@@ -92,7 +92,7 @@ def evaluate(
 
     It reads the files in PATHS, with no server, or else a collection.
     """
-    from streamfs.learn.evaluate import evaluate_files
+    from streamfs.learn.evaluate import evaluate as evaluate_files
     from streamfs.learn.plot import check_path
     from streamfs.settings import Settings
 

@@ -65,7 +65,7 @@ class Count(click.ParamType[Any]):
 
 
 def _duration(context: click.Context, _: click.Parameter, value: str | None) -> str | None:
-    if value == "auto" and context.command.name != "rank":
+    if value == "auto" and context.command.name not in ("rank", "vocabularies"):
         raise click.UsageError(
             "--half-life auto reads documents, so it is for rank alone: give the duration that rank finds"
         )

@@ -30,7 +30,7 @@ if TYPE_CHECKING:
     from streamfs.message import Message
     from streamfs.sources.files import FileOptions
 
-__all__ = ["Evaluation", "evaluate", "evaluate_collection", "evaluate_files"]
+__all__ = ["Evaluation", "evaluate", "evaluate_collection"]
 
 Paths = str | os.PathLike[str] | Sequence[str | os.PathLike[str]]
 _FEWEST = 10
@@ -43,17 +43,27 @@ def evaluate_collection(
 ) -> Evaluation:
     """Evaluate on a sample of a collection's documents. ``options`` are those of ``Plan``."""
     plan = Plan(**options)
-    return evaluate(sample.sample(collection, plan.sample, plan.seed, window, None, until)[0], plan)
+    return _evaluate(sample.sample(collection, plan.sample, plan.seed, window, None, until)[0], plan)
 
 
-def evaluate_files(
+def evaluate(
     paths: Paths,
     test: Paths | None = None,
     file_options: "FileOptions | None" = None,
     settings: Settings | None = None,
     **options: Any,
 ) -> Evaluation:
-    """Evaluate on files, read as ``ingest`` reads them, with no server. Those in ``test`` are held out."""
+    """Compare methods and sizes on files, which are read as ``ingest`` reads them, with no server.
+
+    Parameters
+    ----------
+    paths, test
+        The documents, and perhaps others to hold out in place of a share of those.
+    file_options, settings
+        How files are read, and how texts become terms, such as ``Settings.create(stem="en")``.
+    options
+        Those of ``streamfs.learn.plan.Plan``, such as ``methods``, ``k`` and ``classifier``.
+    """
     from streamfs.sources.files import FileOptions, FileReader
 
     plan, settings = Plan(**options), settings or Settings()
@@ -73,10 +83,10 @@ def evaluate_files(
             )
         parts.append(drawn)
     documents = sample.assemble([pair for part in parts for pair in part], Counts(settings.hierarchy))
-    return replace(evaluate(documents, plan, len(parts[0]) if test else None), refused=tuple(refused))
+    return replace(_evaluate(documents, plan, len(parts[0]) if test else None), refused=tuple(refused))
 
 
-def evaluate(documents: Documents, plan: Plan, training: int | None = None) -> Evaluation:
+def _evaluate(documents: Documents, plan: Plan, training: int | None = None) -> Evaluation:
     """If ``training`` is given, that many documents come first and the rest are held out."""
     held = np.arange(len(documents)) >= (training or 0)
     documents = replace(documents, times=np.cumsum(documents.scale)).recounted()
@@ -89,6 +99,8 @@ def evaluate(documents: Documents, plan: Plan, training: int | None = None) -> E
             f"an evaluation needs at least {_FEWEST} documents and two labels, "
             f"and there are {len(documents)} and {len(classes)}"
         )
+    if not (documents.counts.by_term[0] >= max(plan.min_df, 1)).any():
+        raise InvalidOption(f"no term is in {plan.min_df} or more documents: lower min_df (--min-df)")
     name = plan.classifier if isinstance(plan.classifier, str) else type(plan.classifier).__name__
     if plan.protocol == "stream":
         start = max(len(documents) // 10, 1)
@@ -102,7 +114,9 @@ def evaluate(documents: Documents, plan: Plan, training: int | None = None) -> E
     if held.all() or not held.any():
         raise InvalidOption("the split leaves no documents on one side: change test_share, or the test files")
     train, test = documents.take(~held), documents.take(held)
-    return Evaluation(tuple(_split(train, test, classes, plan)), name, "split", len(train), len(test))
+    if not (rows := tuple(_split(train, test, classes, plan))):
+        raise InvalidOption(f"there can be at most {MOST_CLUSTERS:,} clusters: lower k")
+    return Evaluation(rows, name, "split", len(train), len(test))
 
 
 def _split(documents: Documents, test: Documents, classes: Classes, plan: Plan) -> Iterator[Row]:

@@ -77,13 +77,16 @@ class Query:
                     f"{name} {value!r} reads documents, not only counts, so it is for rank alone: "
                     "store its result with rank --save NAME, and use that vocabulary"
                 )
-        metrics.resolve("mi" if self.metric is None else self.metric)
-        check_choice("combine", self.combine or COMBINERS[0], COMBINERS)
+        try:
+            metrics.resolve("mi" if self.metric is None else self.metric)
+        except InvalidOption as error:
+            raise InvalidOption(f"{error}, {NEED_DOCUMENTS['metric']}") from None
+        check_choice("combine", self.combine or COMBINERS[0], (*COMBINERS, NEED_DOCUMENTS["combine"]))
         check_choice("model", self.model, MODELS)
         if self.label is not None and self.combine is not None:
             raise InvalidOption("a ranking for one label combines nothing: give label or combine, not both")
         if self.k != "all":
-            check_number("k", self.k, 0, 2**62, 'a whole number from 0, or "all"', Integral)
+            check_number("k", self.k, 0, 2**62, 'a whole number from 0, "all" or "auto"', Integral)
         check_number("min_df", self.min_df, 0, 2**62, "a whole number of documents", Integral)
         most = 2**62 if isinstance(self.max_df, Integral) else 1
         check_number(
