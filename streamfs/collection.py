@@ -128,18 +128,21 @@ class Collection(Handle):
 
     def consume(
         self,
-        source: "Source | None" = None,
+        source: "str | Source | None" = None,
         *,
         until_idle: bool = False,
         stop: threading.Event | None = None,
         progress: "Progress | None" = None,
+        **fields: Any,
     ) -> Report:
-        """Count messages from a queue, by default the collection's own stream, until ``stop`` is set."""
-        from streamfs.worker import Worker
+        """Count messages from a queue, by default the collection's own stream, until ``stop`` is set.
 
-        store = self.fresh_store(create=True)
-        source = source or redis_stream.RedisStream(self.server, store.keys.stream, trim=True)
-        return Worker(store, source, progress).run(until_idle, stop)
+        ``source`` is the URL of a Kafka topic, RabbitMQ queue or Redis stream. ``fields`` say where its
+        messages keep each part, such as ``text="body"`` and ``label="meta.topic"``.
+        """
+        from streamfs.worker import consume
+
+        return consume(self, source, fields, until_idle, stop, progress)
 
     def rank(
         self,

@@ -6,12 +6,13 @@ import time
 from collections import deque
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
-from typing import NamedTuple, cast
+from contextlib import closing, suppress
+from typing import Any, NamedTuple, cast
 
-from streamfs.errors import StreamfsError, Unavailable
+from streamfs.errors import InvalidOption, StreamfsError, Unavailable
 from streamfs.message import decode
 from streamfs.report import Report
+from streamfs.sources import open_source
 from streamfs.sources.redis_stream import RedisStream
 from streamfs.sources.source import Delivery, Source
 from streamfs.store import status
@@ -19,12 +20,33 @@ from streamfs.store.batch import Batch, prepare, warm_up
 from streamfs.store.catalog import Store
 from streamfs.store.dead_letters import DeadLetters
 from streamfs.store.fence import CommitsLost, Fence, Marks
+from streamfs.store.handle import Handle
 from streamfs.store.writer import Writer
 
 log = logging.getLogger("streamfs")
 _WAIT = 0.25
 _HEARTBEAT = 2.0
 _MOST_UNCONFIRMED = 256 << 20  # bytes, roughly, that are kept in case they must be committed again
+
+
+def consume(
+    collection: Handle,
+    source: str | Source | None,
+    fields: dict[str, Any],
+    until_idle: bool,
+    stop: threading.Event | None,
+    progress: Callable[[Report], object] | None,
+) -> Report:
+    """Run a worker. The source is opened first, so that a mistake in it creates no collection."""
+    if isinstance(source, str):
+        source = open_source(source, collection.name, **fields)
+    elif fields:
+        raise InvalidOption(f"the {min(fields)} field can be mapped only with the URL of a source")
+    source = source or RedisStream(
+        collection.server, collection.fresh_store(create=True).keys.stream, trim=True
+    )
+    with closing(source):
+        return Worker(collection.fresh_store(create=True), source, progress).run(until_idle, stop)
 
 
 class _Work(NamedTuple):
@@ -105,7 +127,6 @@ class Worker:
             self._fence.close()
             with suppress(StreamfsError):
                 status.leave(self.store, self._fence.name)
-            self.source.close()
             self._writer.finish()
 
     def _step(self, stopping: bool) -> bool:

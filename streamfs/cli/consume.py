@@ -67,8 +67,7 @@ def consume(
         raise click.UsageError(f"--{min(fields)}-field needs --source")
 
     def work(progress: "Callable[[Report], object]") -> "Report":
-        queue = open_source(source, collection.name, **fields) if source else None
-        return collection.consume(queue, until_idle=until_idle, stop=stop, progress=progress)
+        return collection.consume(source, until_idle=until_idle, stop=stop, progress=progress, **fields)
 
     if supervised:
         return obey(work, stop)

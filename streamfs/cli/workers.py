@@ -18,7 +18,7 @@ from typing import Any
 
 import orjson
 
-from streamfs.errors import StreamfsError
+from streamfs.errors import StreamfsError, Unavailable
 from streamfs.report import Report
 
 log = logging.getLogger("streamfs")
@@ -97,9 +97,17 @@ def obey(work: Callable[[Progress], object], stop: threading.Event) -> int:
             os.write(1, orjson.dumps(event) + b"\n")
 
     threading.Thread(target=watch, daemon=True).start()
-    try:
-        work(lambda report: tell(report.to_dict()))
-    except StreamfsError as error:
-        tell(str(error))
-        return 1
-    return 0
+    waiting = False
+    while True:
+        try:
+            work(lambda report: tell(report.to_dict()))
+            return 0
+        except Unavailable as error:  # The parent has reached the servers, so this is an outage.
+            if not waiting:
+                log.warning("%s; waiting", error)
+            waiting = True
+            if stop.wait(1):
+                return 0
+        except StreamfsError as error:
+            tell(str(error))
+            return 1

@@ -2,6 +2,8 @@
 
 from typing import TYPE_CHECKING, Any
 
+from streamfs.errors import InvalidOption
+
 if TYPE_CHECKING:
     from streamfs.sources.source import Source
 
@@ -17,8 +19,10 @@ def open_source(url: str, collection: str = "default", **fields: Any) -> "Source
         Those of ``FieldMap``, such as ``text="body"``, for messages that are not in streamfs's own form.
     """
     from streamfs.sources.address import Address
-    from streamfs.sources.field_map import FieldMap
+    from streamfs.sources.field_map import PARTS, FieldMap
 
+    if unknown := fields.keys() - PARTS:
+        raise InvalidOption(f"{min(unknown)!r} is not a part to map: those are {', '.join(PARTS)}")
     address, field_map, group = Address(url), FieldMap(**fields), f"streamfs-{collection}"
     if address.kind == "kafka":
         from streamfs.sources.kafka import Kafka

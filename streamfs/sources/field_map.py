@@ -8,7 +8,8 @@ from streamfs.errors import InvalidDocument, InvalidOption
 from streamfs.message import Message, decode
 
 _CONTENT = ("text", "html", "tokens")
-# A field that is mapped hides the others that could stand for it: in a foreign message they mean other things.
+PARTS = (*_CONTENT, "label", "id", "time", "delete")
+# A field that is mapped hides the others that could stand for it, which may mean other things there.
 _HIDES = {**dict.fromkeys(_CONTENT, _CONTENT), "label": ("label", "labels"), "id": ("id", "url")}
 
 
