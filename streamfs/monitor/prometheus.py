@@ -3,8 +3,10 @@
 No term, document label or dead letter is ever a Prometheus label, and a scrape loads no counts.
 """
 
+import heapq
 import logging
 from collections.abc import Callable, Iterator
+from operator import itemgetter
 from typing import Any
 
 from prometheus_client import (
@@ -20,6 +22,7 @@ from prometheus_client.registry import Collector
 
 from streamfs.errors import InvalidOption, StreamfsError, Unavailable
 from streamfs.report import OUTCOMES, Report
+from streamfs.serving.stored import Vocabularies
 from streamfs.sources.redis_stream import backlog
 from streamfs.store import catalog, status
 from streamfs.store.catalog import Store
@@ -28,6 +31,7 @@ from streamfs.store.server import Server
 
 log = logging.getLogger("streamfs")
 MAX_COLLECTIONS = 500
+MAX_VOCABULARIES = 20
 
 # Key in a collection's state -> the metric's name after "streamfs_", and its help.
 _PER_COLLECTION = {
@@ -109,6 +113,15 @@ def _families(server: Server) -> Iterator[Metric]:
         for name, state in states.items():
             family.add_metric([name], state[key])
         yield family
+    saved = GaugeMetricFamily(
+        "streamfs_vocabulary_saved_timestamp_seconds",
+        f"When a vocabulary was stored, for each collection's newest {MAX_VOCABULARIES}.",
+        labels=["collection", "vocabulary"],
+    )
+    for name, state in states.items():
+        for vocabulary, when in state["vocabularies"]:
+            saved.add_metric([name, vocabulary], when)
+    yield saved
 
 
 def _memory(server: Server) -> Iterator[Metric]:
@@ -141,4 +154,5 @@ def _read(store: Store) -> dict[str, Any]:
         "workers": len(status.workers(store)),
         **backlog(store.server, store.keys.stream),
         **DeadLetters(store).totals(),
+        "vocabularies": heapq.nlargest(MAX_VOCABULARIES, Vocabularies(store).saved().items(), itemgetter(1)),
     }
