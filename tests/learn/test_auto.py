@@ -1,0 +1,80 @@
+import random
+
+import pytest
+from sklearn.svm import LinearSVC
+from sklearn.tree import DecisionTreeClassifier
+
+from streamfs import InvalidOption
+
+
+@pytest.fixture
+def noisy(collection, topics):
+    """Sixty terms tell the labels apart, and six hundred only mislead."""
+    collection.add_many(topics(400))
+    return collection
+
+
+@pytest.mark.parametrize("search", ["grow", "shrink"])
+@pytest.mark.parametrize(
+    "classifier", [None, "nb-presence", "knn", LinearSVC(), DecisionTreeClassifier(random_state=0)]
+)
+def test_k_is_the_best_size_that_was_tried(noisy, search, classifier):
+    found = noisy.rank(k="auto", search=search, classifier=classifier)
+    scores = found.details["macro_f1"]
+    assert 40 <= len(found) == found.details["k"] <= 160
+    assert scores[str(len(found))] == max(scores.values()) > 0.95
+    assert found.terms == noisy.rank(k=len(found)).terms
+    assert not hasattr(classifier, "classes_")
+
+
+def test_held_out_documents_do_not_leak(collection):
+    """With random labels, terms chosen in sight of the test documents would score far above chance."""
+    chance = random.Random(0)
+    collection.add_many(
+        {
+            "id": n,
+            "tokens": [f"t{chance.randrange(4000)}" for _ in range(20)],
+            "labels": [chance.choice("ab")],
+        }
+        for n in range(600)
+    )
+    for options in ({}, {"combine": "coverage"}, {"half_life": "1d"}, {"sample": 300}):
+        assert max(collection.rank(k="auto", min_df=1, **options).details["macro_f1"].values()) < 0.6
+
+
+def test_k_auto_keeps_to_the_other_options(noisy):
+    assert {term[:2] for term in noisy.rank(k="auto", label="b").terms[:15]} == {"s1"}
+    assert "n1" in noisy.rank(k="auto", keep=["n1"])
+    assert len(noisy.rank(k="auto", percentile=5)) == len(noisy.rank(percentile=5))
+    assert noisy.rank("ts", "auto").metric == "ts"
+    assert noisy.rank(k="auto", window="1d").documents == 100
+    assert "min_df" in noisy.rank(k="auto", min_df=1000).note
+
+
+@pytest.mark.parametrize("labels", ["a" * 30, "ab"])
+def test_k_auto_says_when_it_has_nothing_to_test(collection, labels):
+    collection.add_many({"text": "wheat", "labels": [label]} for label in labels)
+    with pytest.raises(InvalidOption, match="give k as a number"):
+        collection.rank(k="auto")
+
+
+def test_a_stream_that_drifts_gets_a_short_half_life(collection, topics):
+    collection.add_many(topics(2400, shift=700))
+    found = collection.rank(k=60, half_life="auto")
+    errors = found.details["errors"]
+    assert found.details["half_life"] == "1d" and errors["1d"] < errors["none"] / 2
+    assert found.terms == collection.rank(k=60, half_life="1d").terms
+    both = collection.rank(k="auto", half_life="auto", combine="coverage")
+    assert both.details["half_life"] == "1d" and both.combine == "coverage"
+
+
+def test_a_steady_stream_forgets_nothing(collection, topics):
+    collection.add_many(topics(1500))
+    found = collection.rank(k=60, half_life="auto")
+    assert found.details["half_life"] is None and len(found.details["errors"]) > 2
+    assert found.terms == collection.rank(k=60).terms
+
+
+def test_one_bucket_leaves_no_half_life_to_choose(collection, topics):
+    collection.add_many(topics(100))
+    assert collection.rank(half_life="auto").details == {"half_life": None, "errors": {}}
