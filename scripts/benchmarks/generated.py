@@ -5,15 +5,16 @@ from typing import Any
 
 import numpy as np
 
-UNIVERSE = 6_000_000
 _LETTERS = np.frombuffer(b"abcdefghijklmnopqrstuvwxyz", np.uint8)
 
 
-def term_numbers(count: int, labels: int, length: int = 80, seed: int = 0) -> tuple[np.ndarray, np.ndarray]:
+def term_numbers(
+    count: int, labels: int, length: int = 80, seed: int = 0, universe: int = 6_000_000
+) -> tuple[np.ndarray, np.ndarray]:
     """For each document, a row of term numbers and a label. A million of them have 5 million terms."""
     chance = np.random.default_rng(seed)
     classes = chance.integers(labels, size=count)
-    ranks = (UNIVERSE ** chance.random((count, length))).astype(np.int32)
+    ranks = (universe ** chance.random((count, length))).astype(np.int32)
     ranks[:, : length // 5] += (1000 + 97 * classes[:, None]).astype(np.int32)
     return ranks, classes
 
