@@ -86,7 +86,7 @@ def rank(
     details.update(sample=len(documents), seed=seed)
     if k == "auto":
         size = choose_size(documents, method, classifier or "nb", search or SEARCHES[0], seed)
-        method = method.sized(size.k)
+        method = method.sized(max(size.k, 1))  # With nothing to choose from, the result says why.
         tried = {str(one): score for one, score in size.macro_f1.items()}
         details.update(k=size.k, held_out=size.held_out, macro_f1=tried)
     vocabulary = Vocabulary.of(method.select(documents), method.query, settings.analyser, period)

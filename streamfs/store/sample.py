@@ -1,7 +1,7 @@
 """A bounded, seeded sample of the ledger, stratified by label."""
 
 from collections import Counter
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from copy import deepcopy
 from dataclasses import replace
 from functools import cache
@@ -10,7 +10,6 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfs.arrays import Floats
 from streamfs.clock import Duration, Moment
 from streamfs.counts import taxonomy
 from streamfs.counts.counts import DOCUMENTS, WEIGHTED, Counts
@@ -26,39 +25,42 @@ _PAGE = 1000
 
 class Drawn(NamedTuple):
     ticket: float
-    """Uniform over 0..1 among the drawn, so those with the lowest are a smaller sample of the same kind."""
+    """A uniform number over the rate. Those with the lowest are a smaller sample of the same kind."""
     identity: bytes
-    chance: float
+    rate: float
+
+    def chance(self, losing: float) -> float:
+        """Of being in a sample, given the lowest ticket that was left out of it."""
+        return min(self.rate * losing, 1.0)
 
 
 class Lottery:
-    """Draws about ``size`` documents, never more. Rare labels give all theirs, and the rest equal numbers.
+    """Priority sampling at equal rates for all labels: rare ones give all theirs, and the rest equal numbers.
 
     Whether a document is drawn depends on its id and the seed, not on the order in which they are met.
     """
 
-    def __init__(
-        self, sizes: dict[str, float], documents: int, hierarchy: str | None, size: int, seed: int
-    ) -> None:
+    def __init__(self, sizes: Mapping[str, float], hierarchy: str | None, size: int, seed: int) -> None:
         self._size, self._salt = size, f"{seed}:".encode()
-        quota = (
-            np.inf if documents <= size else _quota(np.array(list(sizes.values())), size / documents, size)
-        )
-        chances = {label: quota / max(mass, 1e-300) for label, mass in sizes.items()}
-        self._chance: Callable[[tuple[str, ...]], float] = cache(
-            lambda labels: max(chances.get(label, 0.0) for label in taxonomy.expand(labels, hierarchy))
+        rates = {label: 1 / max(mass, 1e-300) for label, mass in sizes.items()}
+        self._rate: Callable[[tuple[str, ...]], float] = cache(
+            lambda labels: max(rates.get(label, 0.0) for label in taxonomy.expand(labels, hierarchy))
         )
 
     def draw(self, entries: Iterable[tuple[bytes, bytes]], weight: Callable[[int], float]) -> list[Drawn]:
-        """``weight`` is that of a bucket, and 0 for one outside the span."""
+        """The winners, best first, and one more. ``weight`` is that of a bucket, and 0 outside the span."""
         drawn: dict[bytes, Drawn] = {}
+        losing = np.inf
         for identity, entry in entries:
             bucket, labels, _ = ledger.contents(entry)
-            if labels and (mass := weight(bucket)) and (chance := min(self._chance(labels) * mass, 1)):
+            if labels and (rate := self._rate(labels) * weight(bucket)):
                 luck = int.from_bytes(blake2b(self._salt + identity, digest_size=8).digest()) / 2**64
-                if luck <= chance:
-                    drawn[identity] = Drawn(luck / chance, identity, chance)
-        return sorted(drawn.values())[: self._size]
+                if luck / rate < losing:
+                    drawn[identity] = Drawn(luck / rate, identity, rate)
+                if len(drawn) > 2 * self._size:
+                    best = sorted(drawn.values())[: self._size + 1]
+                    drawn, losing = {one.identity: one for one in best}, best[-1].ticket
+        return sorted(drawn.values())[: self._size + 1]
 
 
 def sample(
@@ -75,7 +77,7 @@ def sample(
         covered = [bucket for bucket in view.timeline.sizes if view.timeline.covers(bucket)]
         masses = counts.by_label[DOCUMENTS + WEIGHTED * counts.weighted].tolist()
         sizes = {label: masses[counts.label_numbers[label]] for label in counts.label_sizes()}
-        lottery = Lottery(sizes, counts.documents, counts.hierarchy, size, seed)
+        lottery = Lottery(sizes, counts.hierarchy, size, seed)
         counts, period = deepcopy(counts), view.period
     end = max(covered, default=0) if span.until is None else span.until
     weights = {
@@ -88,22 +90,22 @@ def sample(
         found = lottery.draw(headers, lambda bucket: weights.get(bucket, 0.0))
         homes.update((one.identity, number) for one in found)
         drawn += found
-    drawn = sorted(drawn)[:size]
+    drawn.sort()
 
-    entries: list[tuple[bytes, float]] = []
+    entries: list[tuple[bytes, Drawn]] = []
     start, step, room = 0, 16, MOST_BYTES
-    while start < len(drawn) and room > 0:
-        page = drawn[start : start + step]
+    while start < min(len(drawn), size) and room > 0:
+        page = drawn[start : min(start + step, size)]
         for number in sorted({homes[one.identity] for one in page}):
             wanted = [one for one in page if homes[one.identity] == number]
             stored = ledger.read(store, store.shards[number], [one.identity for one in wanted])
             for one, found_entry in zip(wanted, stored, strict=True):
                 entry = found_entry[ledger.NONCE :]
                 if entry and not ledger.is_tombstone(entry) and ledger.bucket(entry) in weights:
-                    entries.append((entry, one.chance))
+                    entries.append((entry, one))
                     room -= len(entry)
-        start, step = start + step, min(2 * step, _PAGE)
-    return assemble(_oldest_first(entries), counts).decayed(span.half_life, end), period
+        start, step = start + len(page), min(2 * step, _PAGE)
+    return assemble(_oldest_first(entries, drawn[start:]), counts).decayed(span.half_life, end), period
 
 
 def sample_entries(
@@ -112,9 +114,8 @@ def sample_entries(
     """The same draw from ledger entries in memory, by id: each entry, and the chance that it had."""
     labels = [own for entry in entries.values() if (own := ledger.contents(entry)[1])]
     sizes = Counter(label for own in labels for label in taxonomy.expand(own, hierarchy)[1:])
-    lottery = Lottery(dict(sizes), len(labels), hierarchy, size, seed)
-    drawn = lottery.draw(entries.items(), lambda _: 1.0)
-    return _oldest_first([(entries[one.identity], one.chance) for one in drawn])
+    drawn = Lottery(sizes, hierarchy, size, seed).draw(entries.items(), lambda _: 1.0)
+    return _oldest_first([(entries[one.identity], one) for one in drawn[:size]], drawn[size:])
 
 
 def assemble(entries: list[tuple[bytes, float]], counts: Counts) -> Documents:
@@ -125,14 +126,7 @@ def assemble(entries: list[tuple[bytes, float]], counts: Counts) -> Documents:
     return replace(documents, times=times, scale=1 / chances)
 
 
-def _oldest_first(entries: list[tuple[bytes, float]]) -> list[tuple[bytes, float]]:
-    return sorted(entries, key=lambda pair: (ledger.bucket(pair[0]), ledger.order(pair[0])))
-
-
-def _quota(masses: Floats, share: float, size: int) -> float:
-    """The most documents that a label may give. A document with several labels counts towards each."""
-    wanted = max(size, share * masses.sum())
-    masses = np.sort(masses)
-    quotas = (wanted - (np.cumsum(masses) - masses)) / np.arange(len(masses), 0, -1)
-    # Under a half-life the weights may sum to less than is wanted: then lighter documents get their turn.
-    return float(quotas[quotas <= masses][0] if wanted < masses.sum() else masses[-1] * wanted / masses.sum())
+def _oldest_first(entries: list[tuple[bytes, Drawn]], left_out: list[Drawn]) -> list[tuple[bytes, float]]:
+    losing = left_out[0].ticket if left_out else np.inf
+    entries = sorted(entries, key=lambda pair: (ledger.bucket(pair[0]), ledger.order(pair[0])))
+    return [(entry, one.chance(losing)) for entry, one in entries]

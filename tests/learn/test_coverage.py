@@ -33,7 +33,8 @@ def plain_coverage(documents, metric, k):
             if term not in chosen and whole[0] * whole[3] > whole[1] * whole[2] and a * d > b * c:
                 alike = max((likeness(term, t, label) for t in chosen if chosen[t][0] == label), default=0)
                 if alike < 1:
-                    offers.append((-reference.score(metric, a, b, c, d) * (1 - alike**4), term))
+                    score = reference.score(metric, a, b, c, d) * (1 - alike**4)
+                    offers.append((-float(f"{score:.12g}"), term))
         return min(offers, default=None)
 
     while len(chosen) < k:

@@ -145,7 +145,6 @@ def test_the_command_reads_a_collection_and_reports_bad_rows(command, collection
         ({"k": "0"}, "k is '0'"),
         ({"k": "120%"}, "k is '120%'"),
         ({"methods": "ig,nope"}, "no metric 'nope'"),
-        ({"methods": "clusters", "k": 2001}, "2,000"),
         ({"half_life": "7d"}, "number of documents"),
         ({"half_life": "auto"}, "need the protocol stream"),
         ({"protocol": "stream", "k": "auto"}, "needs the protocol split"),
@@ -158,10 +157,16 @@ def test_bad_options_are_refused_by_name(write, topics, options, reason):
         streamfs.evaluate(write(topics(50)), **options)
 
 
+def test_too_many_clusters_are_refused(write):
+    documents = [{"tokens": [f"t{n}x{m}" for m in range(200)], "labels": ["ab"[n % 2]]} for n in range(20)]
+    with pytest.raises(InvalidOption, match="2,000"):
+        streamfs.evaluate(write(documents), methods="clusters", k=2001, min_df=1)
+
+
 def test_too_little_to_evaluate_is_refused(write, topics, collection):
     with pytest.raises(InvalidOption, match="two labels, and there are 50 and 1"):
         streamfs.evaluate(write(topics(50, labels="a")))
-    with pytest.raises(InvalidFile, match="no labelled document"):
+    with pytest.raises(InvalidFile, match="no row has a label"):
         streamfs.evaluate(write([{"text": "wheat", "labels": []}]))
     with pytest.raises(InvalidOption, match="there are 0 and 0"):
         collection.create().evaluate()

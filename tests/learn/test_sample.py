@@ -28,8 +28,8 @@ def test_it_is_bounded_and_keeps_rare_labels(collection):
     collection.add_many(numbered(["common"] * 3000 + ["middling"] * 600 + ["rare"] * 12))
     documents, _ = sample(collection, 400, 0)
     sizes = Counter(documents.counts.labels[number] for number in documents.labels.indices)
-    assert 350 <= len(documents) <= 400
-    assert sizes["rare"] >= 11 and min(sizes["common"], sizes["middling"]) > 150
+    assert len(documents) == 400
+    assert sizes["rare"] == 12 and min(sizes["common"], sizes["middling"]) > 150
     assert documents.scale.sum() == pytest.approx(3612, rel=0.15)
     assert documents.counts.documents == 3612
 
@@ -45,7 +45,9 @@ def test_it_depends_on_the_seed_and_not_on_order_or_shards(make_collection):
 def test_it_stops_at_its_limit_in_bytes(collection, monkeypatch):
     monkeypatch.setattr(sampling, "MOST_BYTES", 2000)
     collection.add_many(numbered("ab" * 300))
-    assert 16 <= len(drawn(collection, 600)) < 120
+    documents, _ = sample(collection, 600, 0)
+    assert 16 <= len(documents) < 120
+    assert documents.scale.sum() == pytest.approx(600, rel=0.4)
 
 
 @pytest.mark.parametrize(
