@@ -15,6 +15,7 @@ _SPARKS = "▁▂▃▄▅▆▇█"
 _WIDEST = 180
 _SILENT = 5.0
 _PLAIN = 28  # The widest that a term, its move and its score need.
+_SCORE, _SCORED = 8, 22  # The width of a score, and of the narrowest column that has one.
 
 
 @dataclass(frozen=True)
@@ -91,6 +92,8 @@ class Screen:
         heading = Text("labels", "bold")
         if len(shown) < len(terms.labels):
             heading.append(f"  the largest {len(shown)} of {len(terms.labels):,}", "not bold dim")
+            smallest = f"; the smallest has {min(terms.labels.values()) / terms.documents:.1%}"
+            heading.append(smallest if heading.cell_len + len(smallest) <= width else "", "not bold dim")
         return [heading, *_beside([cells[at : at + rows] for at in range(0, len(cells), rows)], _GAP)]
 
     def _rankings(self, terms: Terms, width: int, room: int) -> list[Text]:
@@ -106,28 +109,33 @@ class Screen:
         digits = len(str(rows))
         width -= digits + 1
         gap = _GAP if width < 36 * across else 2 * _GAP  # A score must not seem to belong to the next term.
-        size = min((width + gap) // across - gap, _PLAIN)
         lines: list[Text] = []
         for band in range(bands):
             shown = {name: terms.places[name][:rows] for name in metrics[band * across : (band + 1) * across]}
-            labelled = sum(any(place.label for place in places) for places in shown.values())
-            spare = (width + gap - across * (size + gap)) // max(labelled, 1) - 1
-            labels = (
-                self._text(one.label or "label").cell_len for places in shown.values() for one in places
-            )
-            label_size = min(spare, max(labels, default=0), _PLAIN)
-            columns = [
-                self._column(name, places, size, label_size if spare >= 6 else 0)
-                for name, places in shown.items()
-            ]
+            sizes = self._sizes(list(shown.values()), width - (across - 1) * gap, across)
+            columns = [self._column(name, places, *sizes) for name, places in shown.items()]
             lines += [Text()] if band else []
             for number, line in enumerate(_beside(columns, gap)):
                 lines.append(Text.assemble((f"{number or '':>{digits}} ", "dim"), line))
         return lines
 
+    def _sizes(self, columns: list[Sequence[Place]], width: int, across: int) -> tuple[int, int]:
+        """The width of a column, and the extra for its labels. They get the room that terms leave empty."""
+        size = min(width // across, _PLAIN)
+        labelled = [places for places in columns if any(place.label for place in places)]
+        if not labelled:
+            return size, 0
+        wanted = max(self._text(one.label or "").cell_len for places in labelled for one in places)
+        wanted = min(max(wanted, len("label")), _PLAIN)
+        longest = max(self._text(one.term).cell_len for places in columns for one in places)
+        needed = max(_SCORED, longest + len(" new") + _SCORE)
+        narrow = min(size, max(needed, (width - len(labelled) * (wanted + 1)) // across))
+        spare = (width - across * narrow) // len(labelled) - 1
+        return (narrow, min(spare, wanted)) if spare >= min(wanted, 10) else (size, 0)
+
     def _column(self, metric: str, places: Sequence[Place], size: int, label_size: int) -> list[Text]:
         """Each term has its move right behind it. A wide column also has the score, and then the label."""
-        score_size = 8 if size >= 24 else 0
+        score_size = _SCORE if size >= _SCORED else 0
         label_size *= any(place.label for place in places)
         term_size = size - score_size
 
