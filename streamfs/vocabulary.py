@@ -145,7 +145,9 @@ class Vocabulary:
                 raise ValueError("write one with Vocabulary.save or streamfs vocabularies export")
             if saved[_KIND] > FORMAT:
                 raise InvalidFile(f"{source} is in vocabulary format {saved[_KIND]}: upgrade streamfs")
-            return _from_dict(saved)
+            vocabulary = _from_dict(saved)
+            vocabulary.dumps()  # JSON can spell what cannot be written, such as half of a surrogate pair.
+            return vocabulary
         except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
             reason = f"it has no field {error}" if isinstance(error, KeyError) else str(error)
             raise InvalidFile(f"{source} is not a saved vocabulary: {reason:.200}") from error
@@ -185,7 +187,8 @@ class Vocabulary:
 def _from_dict(saved: dict[str, Any]) -> Vocabulary:
     rows, period = saved["terms"], saved["period"]
     terms = _strings("terms", [row["term"] for row in rows])
-    groups = tuple(_strings("a group", row["group"]) for row in rows) if rows and "group" in rows[0] else None
+    is_grouped = any("group" in row for row in rows)
+    groups = tuple(_strings("a group", row["group"]) for row in rows) if is_grouped else None
     members = terms if groups is None else [term for group in groups for term in group]
     if len(set(terms)) < len(terms) or len(set(members)) < len(members):
         raise ValueError("a term is listed twice")
@@ -212,5 +215,4 @@ def _from_dict(saved: dict[str, Any]) -> Vocabulary:
 def _strings(name: str, values: object) -> tuple[str, ...]:
     if not isinstance(values, list) or not all(isinstance(value, str) for value in values):
         raise ValueError(f"{name} must be a list of strings")
-    "".join(values).encode()  # JSON can spell half of a surrogate pair.
     return tuple(values)

@@ -27,6 +27,13 @@ def fill(collection, pairs):
     return collection
 
 
+def rank_as(collection, terms):
+    """Make these the only terms, in this order by ``df``."""
+    words = terms.split()
+    collection.add_many({"id": n, "tokens": words[: 20 - n], "label": "a"} for n in range(20))
+    return collection
+
+
 def refit(pairs, terms, texts, weights=None, alpha=0.1, binary=False):
     """For each text, the probability of each label."""
     words = CountVectorizer(vocabulary=terms, analyzer=str.split, binary=binary)

@@ -185,7 +185,7 @@ class NaiveBayes(Classifying):
 
     def _model(self) -> Model | None:
         online, running = self._online, self._running
-        if not self._targets:
+        if not online.seen:
             return None
         if running is None or running.vocabulary is not online.vocabulary:
             running = Running(online.counts, online.vocabulary, self.alpha, self.weighting, online.half_life)

@@ -61,16 +61,16 @@ class Online:
         self._errors: list[list[float]] = []
         self.waiting: list[tuple[Item, tuple[str, ...]]] = []
         """The documents that are not yet in ``counts``, with their labels."""
-        self._seen, self._due, self._ready, self._backlog = 0, 1, 0, 0
+        self.seen, self._due, self._ready, self._backlog = 0, 1, 0, 0
         self._vocabulary: Vocabulary | None = None
         self._warned = False
 
     def add(self, item: Item, labels: tuple[str, ...]) -> None:
         self.waiting.append((item, labels))
-        self._seen += 1
+        self.seen += 1
         self._backlog += len(item) + 500
-        if self._seen >= self._due:
-            self._due = self._seen + min(self._every, self._seen // 10 + 1)
+        if self.seen >= self._due:
+            self._due = self.seen + min(self._every, self.seen // 10 + 1)
             self._ready, self._vocabulary = len(self.waiting), None
             if self._backlog > _BACKLOG or len(self._counts) > 1:
                 self._count()

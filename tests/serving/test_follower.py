@@ -7,14 +7,7 @@ import pytest
 
 from streamfs import Collection, InvalidOption, NoSuchCollection, Unavailable
 from tests.servers import Valkey, wait_until
-from tests.streams import fill, stream
-
-
-def rank_as(collection, terms):
-    """Make these the only terms, in this order by ``df``."""
-    words = terms.split()
-    collection.add_many({"id": n, "tokens": words[: 20 - n], "label": "a"} for n in range(20))
-    return collection
+from tests.streams import fill, rank_as, stream
 
 
 def follow(collection, k, **options):
