@@ -216,12 +216,15 @@ def tally(
     members: Array,
     signs: Array,
     groups: Array,
+    scratch: Array,
 ) -> tuple[Array, Array, Array, Array, Array, Array]:
     """Sum rows into columns: column j is the sum of the next groups[j] members, each times its row's sign.
 
     An empty ``documents`` stands for 1 in every entry. Zero cells, and terms left with no cell, are
     dropped. Returns the new term list, each column's number of cells and of occurrences, and the cells'
     terms, documents and occurrences.
+
+    ``scratch`` is two rows of zeros, one for each term. It is left so, and a small sum has a small cost.
     """
     known = len(starts) - 1
     size = 0
@@ -230,9 +233,9 @@ def tally(
     size = min(size, known * len(groups)) + 1
     out_terms = np.empty(size, np.int32)
     out_documents, out_occurrences = np.empty(size, np.int64), np.empty(size, np.int64)
-    out_words = np.empty(len(words), np.uint8)
+    originals = np.empty(min(size, known), np.int32)
     cells, tokens = np.zeros(len(groups), np.int64), np.zeros(len(groups), np.int64)
-    place, number = np.zeros(known, np.int32), np.zeros(known, np.int32)  # both count from 1
+    place, number = scratch[0], scratch[1]  # both count from 1
     member = filled = numbered = used = 0
     for column in range(len(groups)):
         first = filled
@@ -256,18 +259,23 @@ def tally(
             place[term] = 0
             if out_documents[old] or out_occurrences[old]:
                 if number[term] == 0:
+                    originals[numbered] = term
                     numbered += 1
                     number[term] = numbered
-                    for i in range(starts[term], starts[term + _u(1)]):
-                        out_words[_u(used)] = words[_u(i)]
-                        used += 1
+                    used += starts[term + _u(1)] - starts[term]
                 out_terms[filled] = number[term] - 1
                 out_documents[filled], out_occurrences[filled] = out_documents[old], out_occurrences[old]
                 tokens[column] += out_occurrences[old]
                 filled += 1
         cells[column] = filled - first
+    out_words, used = np.empty(used, np.uint8), 0
+    for original in originals[:numbered]:
+        number[_u(original)] = 0
+        for i in range(starts[_u(original)], starts[_u(original + 1)]):
+            out_words[_u(used)] = words[_u(i)]
+            used += 1
     return (
-        out_words[:used],
+        out_words,
         cells,
         tokens,
         out_terms[:filled],

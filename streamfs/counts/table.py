@@ -51,11 +51,10 @@ class Table(NamedTuple):
             words, columns, *plain = msgpack.unpackb(data)
             return cls(words, columns, *(np.frombuffer(values, f"<i{width}") for width, values in plain))
         words, columns, *planes = msgpack.unpackb(zstandard.decompress(data))
-        steps, documents, more = (
-            np.stack(list(np.frombuffer(values, np.uint8).reshape(width, -1)), 1).view(f"<i{width}").ravel()
-            for width, values in planes
-        )
-        occurrences = np.add(more, documents, dtype=_enough(_largest(more) + _largest(documents)))
+        steps, documents, more = (_from_planes(*plane) for plane in planes)
+        small = more.itemsize + documents.itemsize <= 4
+        kind = np.int32 if small else _enough(_largest(more) + _largest(documents))
+        occurrences = np.add(more, documents, dtype=kind)
         return cls(words, columns, np.cumsum(steps, dtype=np.int32), documents, occurrences)
 
 
@@ -80,6 +79,15 @@ def _planes(values: Array) -> tuple[int, memoryview]:
     narrow = np.ascontiguousarray(values, _enough(_largest(values)))
     planes = np.ascontiguousarray(narrow.view(np.uint8).reshape(-1, narrow.itemsize).T)
     return narrow.itemsize, planes.ravel().data
+
+
+def _from_planes(width: int, data: bytes) -> Array:
+    values = np.frombuffer(data, np.uint8)
+    if width > 1:
+        planes, values = values.reshape(width, -1), np.empty(len(data), np.uint8)
+        for place in range(width):
+            values[place::width] = planes[place]
+    return values.view(f"<i{width}")
 
 
 def _largest(values: Array) -> int:

@@ -28,7 +28,7 @@ def tally(bags: Bags, places: Iterable[Place], signs: Sequence[int] | None = Non
         for label in labels:
             groups[bucket, label] += rows
     signs = signs or [1] * (len(bags.rows) - 1)
-    return _sum((*bags[:4], _ONES, bags.frequencies), groups, signs, signs)
+    return _sum((*bags[:4], _ONES, bags.frequencies), groups, signs, signs, _scratch(bags))
 
 
 class Fold:
@@ -40,14 +40,14 @@ class Fold:
         rows = np.cumsum([0, *(column[4] for column in self.columns)])
         self._arrays = lexicon.words, lexicon.starts, rows, terms, documents, occurrences
         self._sizes = [column[2] for column in self.columns]
-        self._signs = np.ones(len(self.columns), np.int64)
+        self._signs, self._scratch = np.ones(len(self.columns), np.int64), _scratch(lexicon)
 
     def sum(self, columns: Iterable[int], bucket: int) -> Table:
         """These columns, by their position in ``columns``, summed for each label into one bucket."""
         groups: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
         for column in columns:
             groups[bucket, self.columns[column][1]].append(column)
-        return _sum(self._arrays, groups, self._signs, self._sizes)
+        return _sum(self._arrays, groups, self._signs, self._sizes, self._scratch)
 
     def total(self) -> Table:
         return self.sum(range(len(self.columns)), 0)
@@ -63,15 +63,22 @@ class Fold:
         return [self.sum(columns, bucket) for bucket, columns in self.buckets().items()]
 
 
+def _scratch(bags: Bags) -> Array:
+    return np.zeros((2, len(bags.starts)), np.int32)
+
+
 def _sum(
     arrays: tuple[Array, Array, Array, Array, Array, Array],
     groups: dict[tuple[int, str], list[int]],
     signs: Sequence[int] | Ints,
     sizes: Sequence[int],
+    scratch: Array,
 ) -> Table:
     members = np.array(list(chain.from_iterable(groups.values())), np.int64)
     lengths = np.array([len(rows) for rows in groups.values()], np.int64)
-    words, cells, tokens, *values = kernels.tally(*arrays, members, np.asarray(signs, np.int64), lengths)
+    words, cells, tokens, *values = kernels.tally(
+        *arrays, members, np.asarray(signs, np.int64), lengths, scratch
+    )
     columns = [
         (bucket, label, documents, total, count)
         for ((bucket, label), rows), total, count in zip(

@@ -1,6 +1,7 @@
 """Folding a shard's log into its blocks. Any worker may try; one attempt is published whole, or none."""
 
 import secrets
+from itertools import chain
 
 from streamfs.counts.table import Table
 from streamfs.counts.tally import Fold
@@ -11,6 +12,7 @@ from streamfs.store.catalog import Store
 from streamfs.store.keys import ShardKeys
 
 CHUNK_BYTES = 1 << 20
+_CHUNKS_A_CALL = 500
 
 
 def compact(store: Store, shard: ShardKeys, tail: int = 0) -> bool:
@@ -44,6 +46,8 @@ class Draft:
         self._store, self._shard, self._old = store, shard, manifest
         self._attempt = secrets.token_hex(6)
         self._written: list[str] = []
+        self._unsent: dict[str, bytes] = {}
+        self._unsent_bytes = 0
         self.total, self.buckets = manifest.total, dict(manifest.buckets)
 
     def fold(self, deltas: list[Table], tables: dict[Block, Table]) -> None:
@@ -64,6 +68,7 @@ class Draft:
 
     def publish(self, position: Position, folded_weight: int, kept: int = 0) -> bool:
         """Make this the manifest, with the last ``kept`` deltas before ``position`` left in the log."""
+        self._send()
         shard, identity = self._shard, self._attempt.encode()
         new = Manifest(identity, self._old.generation + 1, position, self.total, self.buckets)
         published = self._store.server.script(
@@ -82,12 +87,19 @@ class Draft:
         name = f"{self._old.generation}:{self._attempt}:{len(self._written)}"
         block = Block(name, -(-len(data) // CHUNK_BYTES), table.weight, documents)
         for part, chunk in enumerate(block.chunks):
-            piece = data[part * CHUNK_BYTES : (part + 1) * CHUNK_BYTES]
-            self._store.server.script(
-                "write_chunk", (self._shard.state, self._shard.chunks), self._old.id, chunk, piece
-            )
+            self._unsent[chunk] = data[part * CHUNK_BYTES : (part + 1) * CHUNK_BYTES]
+            self._unsent_bytes += len(self._unsent[chunk])
+            if self._unsent_bytes >= CHUNK_BYTES or len(self._unsent) >= _CHUNKS_A_CALL:
+                self._send()
         self._written += block.chunks
         return block
+
+    def _send(self) -> None:
+        """Small chunks go together, because each call waits for the disk."""
+        if self._unsent:
+            keys = self._shard.state, self._shard.chunks
+            self._store.server.script("write_chunks", keys, self._old.id, *chain(*self._unsent.items()))
+        self._unsent, self._unsent_bytes = {}, 0
 
 
 def sweep(store: Store, shard: ShardKeys) -> None:

@@ -129,7 +129,7 @@ def test_a_reader_behind_a_log_that_was_trimmed_empty_loads_again(collection, ot
     assert terms(collection) == {"x": 2}
 
 
-@pytest.mark.parametrize("step", ["write_chunk", "publish_manifest"])
+@pytest.mark.parametrize("step", ["write_chunks", "publish_manifest"])
 def test_of_two_compactions_one_wins_and_no_chunk_is_left(collection, other, interrupt, step):
     collection.add(**document("1", "x"))
     interrupt(collection, step, lambda: (other.add(**document("2", "x")), other.compact()))
@@ -141,7 +141,7 @@ def test_a_compaction_of_commits_that_were_lost_is_not_published(collection, oth
     collection.create()
     lose = save(collection)
     collection.add(**document("1", "lost"))
-    interrupt(collection, "write_chunk", lambda: (lose(), other.add(**document("2", "new"))))
+    interrupt(collection, "write_chunks", lambda: (lose(), other.add(**document("2", "new"))))
     assert not compaction.compact(collection.store(), collection.store().shards[0])
     assert terms(collection) == {"new": 1}
 

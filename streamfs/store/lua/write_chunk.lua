@@ -1,8 +1,0 @@
-#!lua flags=allow-oom
--- Store a piece of a block, unless another compaction has already replaced the manifest it builds on.
--- It runs on a full server, because folding the log frees more than it takes.
--- KEYS: state, chunks. ARGV: manifest id, chunk name, bytes. Returns 1 if it was stored.
-local state, chunks = KEYS[1], KEYS[2]
-if redis.call('HGET', state, 'manifest_id') ~= ARGV[1] then return 0 end
-redis.call('HSET', chunks, ARGV[2], ARGV[3])
-return 1
