@@ -19,6 +19,7 @@ _NO_HORIZON = -(2**52)
 _ABSENT = bytes(ledger.NONCE)
 _KEEP, _REMOVE = b"", b"-"
 _OPTIMISTIC = 8  # So few documents are first tried as new, which saves reading the ledger.
+_TRUSTED = 3  # So is a batch that follows this many times its size in nothing but new documents.
 _COMMIT_BYTES = 6 << 20
 
 
@@ -39,6 +40,7 @@ class Writer:
         self.store, self.fence = store, fence
         self._horizon = self._expired_to = _NO_HORIZON
         self._compactor = Compactor(store)
+        self._new_in_a_row = 0
 
     def commit(self, batch: Batch) -> Report:
         """Count a batch. After any error it can be committed again, and still counts once."""
@@ -94,7 +96,7 @@ class Writer:
         """Commit to one shard. An id with no versions is removed if it lies below the horizon."""
         store, settings = self.store, self.store.settings
         removing = not versions[0]
-        guess = len(ids) <= _OPTIMISTIC and not removing
+        guess = len(ids) <= max(_OPTIMISTIC, self._new_in_a_row // _TRUSTED) and not removing
         while True:
             held = [b""] * len(ids) if guess else ledger.read(store, shard, ids)
             guess, horizon = False, self._horizon
@@ -128,6 +130,7 @@ class Writer:
             if done:
                 if self.fence:
                     self.fence.committed(shard)
+                self._new_in_a_row = 0 if any(held) else self._new_in_a_row + len(ids)
                 self._compactor.note(shard, *details)
                 return plan.report
             if details[0] is not None:
@@ -137,6 +140,11 @@ class Writer:
 def _plan(versions: list[list[bytes]], held: list[bytes], horizon: int | None) -> _Plan:
     """Play each id's versions against what the ledger holds. The newest wins."""
     plan = writes, added, subtracted, report = _Plan([], [], [], Report())
+    if horizon is None and not any(held) and all(len(entries) == 1 for entries in versions):
+        writes += [entries[0] for entries in versions]
+        added += [entry for entry in writes if not ledger.is_tombstone(entry)]
+        report.added, report.unchanged = len(added), len(writes) - len(added)
+        return plan
     for entries, stored in zip(versions, held, strict=True):
         before = current = stored[ledger.NONCE :]
         for entry in entries:
