@@ -134,7 +134,7 @@ METRICS = {
         Metric("chi2", chi2, bounded=True),
         Metric("mi", mi, bounded=True),
         Metric("pmi", pmi, present_only=True),
-        Metric("bns", bns),
+        Metric("bns", bns, bounded=True),
         Metric("odds", odds),
         Metric("gain-ratio", gain_ratio, overall=True),
         Metric("jlh", jlh, bounded=True),

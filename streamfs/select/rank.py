@@ -113,7 +113,7 @@ def _in_turns(search: Search, k: int, min_score: float | None) -> Scored:
 
 
 def _significant(evidence: Evidence, query: Query, eligible: Mask) -> Mask:
-    from scipy.special import chdtrc
+    from scipy.special import erfc
 
     if evidence.counts.weighted:
         raise InvalidOption(
@@ -123,7 +123,7 @@ def _significant(evidence: Evidence, query: Query, eligible: Mask) -> Mask:
     # The best of several labels is several tests. Two labels that exclude each other are one.
     sizes = evidence.sizes[evidence.labels]
     tests = 1 if len(sizes) == 2 and sizes.sum() == evidence.total else len(sizes)
-    p = np.minimum(chdtrc(1, scored.scores) * tests, 1)
+    p = np.minimum(erfc(np.sqrt(scored.scores / 2)) * tests, 1)  # the tail of χ² with one degree of freedom
     level = min(query.fpr or 1, query.fwe / max(len(p), 1) if query.fwe else 1)
     if query.fdr is not None:
         ordered = np.sort(p)
