@@ -24,7 +24,7 @@ class RabbitMQ:
     """One node. With a folder of ``certificates``, it also listens for TLS."""
 
     def __init__(self, certificates=None):
-        self._programs = Path(program("rabbitmq-server")).parent
+        self._program = program("rabbitmq-server")
         self.folder = folder = Path(tempfile.mkdtemp(prefix="streamfs-test-"))
         self.port, self.tls_port, names_port = free_port(), free_port(), free_port()
         self.url = f"amqp://client:{PASSWORD}@127.0.0.1:{self.port}"
@@ -49,7 +49,7 @@ class RabbitMQ:
         (folder / "r.conf").write_text("".join(f"{name} = {value}\n" for name, value in settings.items()))
         (folder / "plugins").write_text("[rabbitmq_auth_mechanism_ssl]." if certificates else "[].")
         self._environment = {
-            "PATH": f"{self._programs}{os.pathsep}{os.environ['PATH']}",
+            "PATH": os.environ["PATH"],
             "HOME": str(folder),
             "LANG": "C.UTF-8",
             "ERL_EPMD_ADDRESS": "127.0.0.1",
@@ -66,7 +66,7 @@ class RabbitMQ:
         self.start()
 
     def start(self):
-        self._server = self._launch("rabbitmq-server")
+        self._server = self._launch(self._program)
         wait_until(self._answers, 180)
 
     def kill(self):
