@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import logging
 import os
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, fields, replace
@@ -26,6 +27,9 @@ if TYPE_CHECKING:
 FORMAT = 1
 FILE_BYTES = 256 << 20
 _KIND = "streamfs_vocabulary"
+_REASONS: dict[type, str] = {KeyError: "it has no field {}", json.JSONDecodeError: "it is not JSON: {}"}
+
+log = logging.getLogger("streamfs")
 
 
 class ScoredTerm(NamedTuple):
@@ -143,14 +147,18 @@ class Vocabulary:
             saved = json.loads(data)
             if not isinstance(saved, dict) or _KIND not in saved:
                 raise ValueError("write one with Vocabulary.save or streamfs vocabularies export")
+            if not isinstance(saved[_KIND], int):
+                raise ValueError(f"{_KIND} is {saved[_KIND]!r}, which is not the number of a format")
             if saved[_KIND] > FORMAT:
                 raise InvalidFile(f"{source} is in vocabulary format {saved[_KIND]}: upgrade streamfs")
+            orjson.dumps(saved)  # JSON can spell what cannot be written, such as half of a surrogate pair.
             vocabulary = _from_dict(saved)
-            vocabulary.dumps()  # JSON can spell what cannot be written, such as half of a surrogate pair.
-            return vocabulary
         except (KeyError, TypeError, ValueError, OverflowError, RecursionError) as error:
-            reason = f"it has no field {error}" if isinstance(error, KeyError) else str(error)
+            reason = _REASONS.get(type(error), "{}").format(error)
             raise InvalidFile(f"{source} is not a saved vocabulary: {reason:.200}") from error
+        if saved.get("version", vocabulary.version) != vocabulary.version:
+            log.warning("the terms or settings in %s were changed after it was saved", source)
+        return vocabulary
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a JSON file. A reader sees the old file or the new one, never a part."""

@@ -133,6 +133,14 @@ def test_a_file_survives_an_editor(encoding, tmp_path):
     assert Vocabulary.load(tmp_path / "terms.json") == vocabulary
 
 
+def test_a_file_whose_terms_were_changed_loads_with_a_warning(caplog):
+    saved = made("caf\u00e9").dumps()
+    Vocabulary.loads(saved)
+    assert not caplog.text
+    assert Vocabulary.loads(saved.replace("\u00e9", "e\u0301")).terms == ("cafe\u0301",)
+    assert "changed after it was saved" in caplog.text
+
+
 def test_a_failed_save_leaves_the_old_file(tmp_path, monkeypatch):
     def full(_):
         raise OSError(28, "No space left on device")
@@ -152,7 +160,8 @@ def edited(**changes):
 ROW = {"term": "oil", "score": 1, "df": 1, "label": None}
 SETTINGS = {"stop_words": [], "stem": None, "ngrams": 1}
 BAD = {
-    "empty": (b"", "not a saved vocabulary"),
+    "empty": (b"", "not JSON"),
+    "a format in words": (edited(streamfs_vocabulary="1"), "number of a format"),
     "cut short": (edited()[:-20], "not a saved vocabulary"),
     "a pickle": (pickle.dumps(["oil"]), "not a saved vocabulary"),
     "deep": (b"[" * 100_000, "not a saved vocabulary"),
