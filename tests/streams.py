@@ -13,7 +13,8 @@ def stream(size, labels=("crude", "grain", "trade"), seed=0, topics=None):
     for _ in range(size):
         label = chance.choice(labels)
         words = [
-            f"{(topics or {}).get(label, chance.choice([label, label, *labels]))}{int(chance.expovariate(0.3))}"
+            (topics or {}).get(label, chance.choice([label, label, *labels]))
+            + str(int(chance.expovariate(0.3)))
             if chance.random() < 0.5
             else f"word{int(chance.expovariate(0.05))}"
             for _ in range(chance.randint(3, 14))
