@@ -35,7 +35,7 @@ def examples(page):
     ]
 
 
-@pytest.mark.parametrize("page", filter(examples, PAGES), ids=lambda page: page.name)
+@pytest.mark.parametrize("page", list(filter(examples, PAGES)), ids=lambda page: page.name)
 def test_the_examples_run(page, tmp_path):
     with Valkey() as server:
         path = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -48,7 +48,9 @@ class _Commands(click.Group):
         if cmd_name not in _COMMANDS:
             return None
         members = vars(import_module(f"streamfs.cli.{_COMMANDS[cmd_name]}")).values()
-        return next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+        command = next(one for one in members if isinstance(one, click.Command) and one.name == cmd_name)
+        command.short_help = command.get_short_help_str(limit=200)  # to be wrapped, and not cut short
+        return command
 
 
 @click.group(
