@@ -12,6 +12,7 @@ from streamfs.errors import InvalidDocument
 from streamfs.message import Message, decode
 from streamfs.report import Report
 from streamfs.store.catalog import Store
+from streamfs.store.fence import Fence
 
 log = logging.getLogger("streamfs")
 _EXCERPT_BYTES = 64 << 10
@@ -91,17 +92,21 @@ class DeadLetters:
         from streamfs.store.batch import prepare
         from streamfs.store.writer import Writer
 
-        writer, report = Writer(self._store), Report()
+        fence = Fence(self._store)
+        writer, report, counted = Writer(self._store, fence), Report(), []
         try:
             for letter in self:
                 message = letter.message
-                if letter.truncated:
+                if letter.truncated or not letter.payload:
                     message = message._replace(payload=InvalidDocument(letter.reason))
                 outcome = writer.commit(prepare(self._store.settings, [message]))
                 if not outcome.refused:
-                    self._server.script("remove_letters", self._keys, letter.origin)
+                    counted.append(letter.origin)
                 report.merge(outcome)
+            fence.confirm(fence.marks())  # In a cluster, the letters are on another node than the counts.
+            self._server.script("remove_letters", self._keys, *counted)
         finally:
+            fence.close()
             writer.finish()
         return report
 
