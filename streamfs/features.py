@@ -122,7 +122,19 @@ class Features:
 
     def one(self, document: Document, weighting: str = "counts") -> dict[str, float]:
         item = document if type(document) is str else checked(document)
-        return self.of_bag(item if isinstance(item, dict) else self.analyser.terms(item), weighting)
+        if isinstance(item, dict):
+            return self.of_bag(item, weighting)
+        if isinstance(item, str) and item.isascii() and "'" not in item and (plain := self._plain):
+            # Such a text needs only splitting, which takes less time than a call to the scanner.
+            fold, words = plain
+            found: dict[str, float] = {}
+            for word in filter(words.__contains__, item.encode().translate(fold).decode().split()):
+                found[word] = found.get(word, 0) + 1
+        else:
+            bags, columns = self.analyser.bags([item]), self.columns
+            pairs = zip(bags.names(), bags.frequencies.tolist(), strict=True)
+            found = {term: count for term, count in pairs if term in columns}
+        return self._weighted_one(found, weighting)
 
     def vector(self, document: Document, weighting: str = "counts") -> tuple[Ints, Floats]:
         """One document's columns and their values."""
@@ -133,10 +145,13 @@ class Features:
         """The features of a document whose terms have been counted already."""
         columns = self.columns
         found = {term: count for term, count in bag.items() if term in columns and count}
+        return self._weighted_one(found, weighting)
+
+    def _weighted_one(self, found: dict[str, float], weighting: str) -> dict[str, float]:
         if self._grouped:
             terms, found = found, {}
             for term, count in terms.items():
-                name = self.names[columns[term]]
+                name = self.names[self.columns[term]]
                 found[name] = found.get(name, 0) + count
         if weighting == "counts":
             return found
@@ -180,6 +195,16 @@ class Features:
         matrix = sparse.csr_matrix(arrays, shape=(len(rows) - 1, len(self.names)))
         matrix.sum_duplicates()
         return matrix
+
+    @cached_property
+    def _plain(self) -> tuple[bytes, frozenset[str]] | None:
+        """If terms are single unstemmed words: the scanner's table of bytes, and the terms it can give."""
+        from streamfs.text.bags import TEXT_BYTES
+
+        if self.analyser.stem is not None or self.analyser.ngrams > 1:
+            return None
+        words = self.analyser.bags([" ".join(filter(str.isascii, self.columns))]).names()
+        return TEXT_BYTES.tobytes().replace(b"\0", b" "), frozenset(self.columns.keys() & words)
 
     @cached_property
     def _idfs(self) -> Floats:
