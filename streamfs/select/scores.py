@@ -15,6 +15,7 @@ from streamfs.select.metrics import Metric, Score
 from streamfs.select.order import NOTHING, Scored, best_per_term, join
 
 _GRID = 1 << 18  # cells scored at once
+_FEW = 4096  # Scoring so few cells costs less than ruling some out.
 _TERMS = 1 << 17
 
 
@@ -66,6 +67,8 @@ def _sum(evidence: Evidence, terms: Ints, score: Score, weights: Floats) -> Floa
 
 
 def _max(evidence: Evidence, terms: Ints, metric: Metric) -> Scored:
+    if not metric.present_only and len(terms) * len(evidence.labels) <= _FEW:
+        return _max_of_grid(evidence, terms, metric)
     order = evidence.counts.label_order()
     owners, cells = evidence.cells(terms)
     present = best_per_term(Scored(owners, metric.score(*evidence.tables_of(cells)), cells.labels), order)
@@ -89,10 +92,14 @@ def _max(evidence: Evidence, terms: Ints, metric: Metric) -> Scored:
     )
     for part in _slices(len(unsure), _GRID // len(evidence.labels)):
         rows = unsure[part]
-        scores = metric.score(*evidence.grid(terms[rows])).ravel()
-        pairs = Scored(np.repeat(rows, len(evidence.labels)), scores, np.tile(evidence.labels, len(rows)))
-        _, best.scores[rows], best.labels[rows] = best_per_term(pairs, order)
+        _, best.scores[rows], best.labels[rows] = _max_of_grid(evidence, terms[rows], metric)
     return best
+
+
+def _max_of_grid(evidence: Evidence, terms: Ints, metric: Metric) -> Scored:
+    labels, scores = evidence.labels, metric.score(*evidence.grid(terms)).ravel()
+    pairs = Scored(np.repeat(np.arange(len(terms)), len(labels)), scores, np.tile(labels, len(terms)))
+    return best_per_term(pairs, evidence.counts.label_order())._replace(terms=terms)
 
 
 def _if_empty(evidence: Evidence, score: Score, terms: Ints, labels: Ints, impossible: float) -> Floats:

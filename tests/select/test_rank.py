@@ -15,6 +15,13 @@ METHODS = [(name, how) for name in METRICS for how in ("max", "avg")] + [
 ]
 
 
+@pytest.fixture(autouse=True, params=["sparse", "dense"])
+def _scoring(request, monkeypatch):
+    """Counts as small as these would otherwise never be scored in the way that large ones are."""
+    if request.param == "sparse":
+        monkeypatch.setattr("streamfs.select.scores._FEW", 0)
+
+
 def ranked(counts, *arguments, **options):
     selection = rank(counts, Query(*arguments, **{"min_df": 1, **options}))
     return dict(zip(selection.terms, selection.scores, strict=True))
