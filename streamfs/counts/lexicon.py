@@ -9,7 +9,7 @@ from streamfs.arrays import Array, Ints
 
 _KEY = 16
 _MASKS = np.array([(1 << 8 * size) - 1 for size in range(9)], np.uint64)
-_STEP = 1 << 22
+_STEP = 1 << 18
 
 
 class Lexicon:

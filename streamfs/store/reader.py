@@ -1,5 +1,7 @@
 """A copy of a collection's counts in this process, kept current from the log."""
 
+import ctypes
+import sys
 import threading
 from collections import Counter, OrderedDict
 from collections.abc import Iterator
@@ -15,6 +17,7 @@ from streamfs.store.catalog import Store
 
 MAX_VIEWS = 8
 _ATTEMPTS = 30
+_LARGE = 200_000  # terms
 
 
 class View:
@@ -51,6 +54,8 @@ class View:
             try:
                 if self._timeline is None or not self._advance():
                     self._load()
+                    if self._loaded_size > _LARGE:
+                        _return_scratch_memory()
                 return
             except Moved:
                 self._timeline = None
@@ -91,6 +96,12 @@ class View:
                 tables += blocks.read_blocks(store, shard, covered)
         timeline.load(tables)
         self._timeline, self.positions, self._loaded_size = timeline, positions, _size(timeline.counts)
+
+
+def _return_scratch_memory() -> None:
+    """glibc keeps the arrays that a load has freed, which can be as large again as the counts."""
+    if sys.platform == "linux" and (trim := getattr(ctypes.CDLL(None), "malloc_trim", None)):
+        trim(0)
 
 
 def _size(counts: Counts) -> int:
