@@ -23,9 +23,7 @@ class CollectionKeys(NamedTuple):
     letter_totals: str
     """Hash: the dead letters' ``bytes``, and how many were ever ``stored`` and ``dropped``."""
     vocabularies: str
-    """Hash: name -> stored vocabulary."""
-    vocabulary_times: str
-    """Sorted set: name -> when that vocabulary was stored, in seconds since 1970."""
+    """Hash: name -> stored vocabulary, and @name -> when it was stored."""
     workers: str
     """Hash: worker -> its last heartbeat."""
 
