@@ -32,6 +32,7 @@ _TIMES = (
     "时间",
     "日期",
 )
+LABEL_NAMES = (_LABELS, _OTHER_LABELS)
 TEXT_NAMES = {*CONTENT, *_BODIES, *_SUMMARIES, *_TITLES}
 OTHER_NAMES = {*_LABELS, *_OTHER_LABELS, *_IDS, *_TIMES, "url", "delete"}
 _PUNCTUATION = re.compile(r"[\s_\-\ufeff\u200b]+")

@@ -2,13 +2,15 @@
 
 import re
 from collections.abc import Callable, Iterable
-from datetime import date, datetime
+from datetime import date, datetime, timedelta
 from functools import lru_cache
 
 from streamfs.errors import InvalidDocument, InvalidOption
 
 _NUMERIC = re.compile(r"(?<![\d:.+/-])(\d{1,2})([./-]) ?(\d{1,2})\2 ?(\d{4}|\d\d)(?![\d:])")
 _EPOCH = re.compile(r"-?\d{9,13}(\.\d+)?")
+# A spreadsheet's days since 1900, from 1982 to 2064. Days since 1970 and years are outside this range.
+_SERIAL = re.compile(r"[345]\d{4}([.,]\d+)?")
 _BARE_NUMBER = re.compile(r"[-+]?\d*[.,]?\d+([eE][-+]?\d+)?")
 _COMPACT = re.compile(r"(19|20)\d{6}(\d{6})?")
 _ORDERED = re.compile(r"(?i)\d{4}[-/.]\d|^\d{4}|jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec")
@@ -45,6 +47,9 @@ class Dates:
             return None
         if _EPOCH.fullmatch(text):
             return text
+        if _SERIAL.fullmatch(text):
+            seconds = round(float(text.replace(",", ".")) * 86_400)
+            return (datetime(1899, 12, 30) + timedelta(seconds=seconds)).isoformat()
         try:
             if match := _NUMERIC.search(text):
                 text = f"{text[: match.start()]}{self._day(match)}{text[match.end() :]}"
@@ -102,7 +107,7 @@ def _readings(first: str, _: str, second: str, third: str) -> dict[str, date]:
 def _spelled(text: str) -> str:
     text = _NOISE.sub("", _CHINESE.sub(r"\1-\2-\3 ", text)).strip()
     if _BARE_NUMBER.fullmatch(text) and not _COMPACT.fullmatch(text):
-        raise InvalidDocument("is a number, such as a spreadsheet leaves in a cell with no date format")
+        raise InvalidDocument("is a number, but neither seconds since 1970 nor a spreadsheet's date")
     try:
         if not text.isdecimal():
             return datetime.fromisoformat(text).isoformat()

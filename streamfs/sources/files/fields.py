@@ -143,7 +143,7 @@ class Records:
             for field, places in found._asdict().items()
         }
         if not any(keys[field] for field in (*columns.CONTENT, "delete")):
-            return InvalidDocument(columns.no_text(shape))
+            return InvalidDocument(f"the row has no text field; {columns.listed(shape)}")
         if options.url_labels is None:
             del keys["url"]
         return picker(keys)

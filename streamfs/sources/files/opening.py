@@ -8,7 +8,7 @@ import sys
 import zlib
 from collections import Counter
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 from functools import partial
 from itertools import chain
@@ -23,6 +23,14 @@ EXPANSION = 500
 EXPANSION_FROM = 64 << 20
 """A compressed file is refused once it has grown past this size, and to EXPANSION times what was read."""
 
+ROW_COST = 64
+"""What a line or value adds to that size. Millions of short ones take far longer than their bytes suggest."""
+
+FENCE = r"```[\w-]*"
+REMARK = rf"(?:(?://|#)[^\n]*|{FENCE}[ \t]*)\n|/\*(?s:.*?)\*/"
+"""What may stand between JSON rows: a comment, or the fence of a Markdown code block."""
+REMARKS = "comments and code fences"
+
 Rows = Iterator[tuple[int, Any]]
 """Each row after its line or record number. A row that cannot be read is an InvalidDocument."""
 
@@ -34,6 +42,8 @@ _SUFFIXES = {
     ".tsv": "tsv", ".tab": "tsv", ".html": "html", ".htm": "html", ".parquet": "parquet", ".xlsx": "xlsx",
 }  # fmt: skip
 _SIGNATURES = {b"PAR1\x15": "parquet", b"PK\x03\x04": "xlsx", b"WARC/": "warc"}
+_DAMAGE = (OSError, zlib.error, lzma.LZMAError)
+_REMARKS = re.compile(rf"(?m)^[ \t]*(?:{REMARK})")
 _JSON_OVER_LINES = re.compile(rb'\[\s*(\{|\]|\Z)|\{[ \t]*[\r\n]|\{\s*"[^"]*"\s*:\s*\[\s*(\{|\n)')
 
 
@@ -43,6 +53,10 @@ def too_large(what: str = "row") -> InvalidDocument:
 
 def not_text(options: FileOptions) -> str:
     return f"the text is not {options.encoding or 'UTF-8'}: give its --encoding, such as cp1252 or gb18030"
+
+
+def expands(packed: int, unpacked: int) -> bool:
+    return unpacked > max(EXPANSION_FROM, EXPANSION * packed)
 
 
 def printable(path: str | Path) -> str:
@@ -78,13 +92,14 @@ class Input:
     def error(self, cause: str, line: int | None = None) -> InvalidFile:
         return InvalidFile(f"{self.name}:{line}: {cause}" if line else f"{self.name}: {cause}")
 
-    def check_expansion(self, packed: int, unpacked: int) -> None:
-        if unpacked > EXPANSION_FROM and unpacked > EXPANSION * packed:
-            raise self.error(f"it expands past the limit of {EXPANSION} times its size: decompress it first")
+    def check_expansion(self, packed: int, unpacked: int, advice: str = "save it as CSV") -> None:
+        if expands(packed, unpacked):
+            raise self.error(f"it expands past the limit of {EXPANSION} times its size: {advice}")
 
     @contextmanager
     def open(self) -> Iterator[tuple[str, io.BufferedReader]]:
         """The name of the format, and the content. Text formats come as UTF-8 with no byte-order mark."""
+        self._try_start()
         with self._chunks() as content:
             head, chunks = _peek(content)
             encoding = text_encoding(head, self.options)
@@ -93,6 +108,8 @@ class Input:
                 if encoding != "utf-8":
                     chunks = (text.encode() for text in codecs.iterdecode(chunks, encoding))
                 chunks = chain([next(chunks, b"").removeprefix(codecs.BOM_UTF8)], chunks)
+            if kind in ("json", "jsonl"):
+                chunks = _line_feeds(chunks)
             yield kind, io.BufferedReader(_Stream(chunks), _CHUNK)
 
     def start(self, size: int) -> bytes:
@@ -114,6 +131,13 @@ class Input:
         copy.seek(0)
         return copy
 
+    def _try_start(self) -> None:
+        """Refuse a file that expands hugely from its start before any of its rows is counted."""
+        if self.path and not self.live:
+            with suppress(EOFError, *_DAMAGE), self.path.open("rb") as file:  # Reading it reports those.
+                for _ in self.again()._unpacked(io.BytesIO(file.read(2 * EXPANSION_FROM // EXPANSION))):
+                    pass
+
     @contextmanager
     def _chunks(self) -> Iterator[Iterator[bytes]]:
         try:
@@ -125,7 +149,7 @@ class Input:
             raise self.error(not_text(self.options)) from error
         except EOFError as error:
             raise self.error("the compressed data is cut short") from error
-        except (OSError, zlib.error, lzma.LZMAError) as error:
+        except _DAMAGE as error:
             raise self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}") from error
 
     def _format(self, head: bytes, encoding: str) -> str:
@@ -138,10 +162,11 @@ class Input:
         named = _SUFFIXES.get((name.with_suffix("") if name.suffix in _PACKED else name).suffix)
         if named and named != "jsonl":
             return named
-        start = head[:4096].decode(encoding, "replace").lstrip("\ufeff \t\r\n").encode()
+        text = head[:4096].decode(encoding, "replace").replace("\r", "\n").lstrip("\ufeff \t\n")
+        start = _REMARKS.sub("", text).lstrip().encode()
         if _JSON_OVER_LINES.match(start) and not (named and start.startswith(b'{"')):
             return "json"
-        if named or not start or start.startswith((b"{", b"[{")) or ".json" in name.suffixes:
+        if named or not text or start.startswith((b"{", b"[{")) or ".json" in name.suffixes:
             return "jsonl"
         return "msgpack" if 0x80 <= head[0] <= 0x9F or 0xDC <= head[0] <= 0xDF else "csv"
 
@@ -157,11 +182,19 @@ class Input:
 
         for chunk in _decompressed(*_peek(iter(read, b""))):
             given += len(chunk)
-            # Millions of empty lines take far longer to read than their size suggests.
-            if given > EXPANSION * taken or chunk.isspace():
-                lines += chunk.count(b"\n") + chunk.count(b"\r")
-                self.check_expansion(taken, given + 64 * lines)
+            if given > 8 * taken:  # more than ordinary text is compressed
+                lines += max(chunk.count(b"\n"), chunk.count(b"\r"))
+                self.check_expansion(taken, given + ROW_COST * lines, "decompress it first")
             yield chunk
+
+
+def _line_feeds(chunks: Iterator[bytes]) -> Iterator[bytes]:
+    """The same text, with every line ended by a line feed alone."""
+    after_return = False
+    for chunk in filter(None, chunks):
+        rest = chunk.removeprefix(b"\n") if after_return else chunk
+        after_return = chunk.endswith(b"\r")
+        yield rest.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in rest else rest
 
 
 def _peek(chunks: Iterator[bytes]) -> tuple[bytes, Iterator[bytes]]:

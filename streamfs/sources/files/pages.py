@@ -1,7 +1,7 @@
 """Crawled pages: the records of a WARC or WET file, or one HTML file."""
 
 import re
-from io import BufferedReader
+from io import BufferedReader, BytesIO
 from typing import Any
 
 from streamfs import limits
@@ -11,6 +11,10 @@ from streamfs.sources.files.opening import Input, Rows, not_text, too_large
 
 _CHUNK_SIZE = re.compile(rb"[0-9a-fA-F]+ *(;[^\r\n]*)?\r\n")
 _MARKUP = re.compile(rb"(\xef\xbb\xbf)?\s*<[!?a-zA-Z]")
+_DECODERS = {
+    "chunked": "ChunkedReader", "gzip": "GzipReader", "x-gzip": "GzipReader", "deflate": "GzipReader",
+    "br": "BrotliReader", "zstd": "ZstdReader",
+}  # fmt: skip
 _HTML = ("text/html", "application/xhtml+xml")
 
 
@@ -61,12 +65,28 @@ def _records(source: Input, stream: BufferedReader) -> Rows:
         ) from error
 
 
-def _layers(block: bytes) -> str:
-    """What is left to decode. Some crawlers store a decoded body below the headers of the encoded one."""
-    body = block.find(b"\r\n\r\n") + 4
-    if _CHUNK_SIZE.match(block, body):
-        return "all"
-    return "none" if _MARKUP.match(block, body) else "content"
+def _body(record: Any) -> bytes:
+    """It stops just past the limit. The library's own decoding would hold all of a body that expands."""
+    from fastwarc import stream_io
+
+    body: bytes = record.reader.read(limits.MESSAGE_BYTES + 1)
+    if not record.is_http:
+        return body
+    header = record.http_headers.get
+    codings = f"{header('Content-Encoding') or ''},{header('Transfer-Encoding') or ''}".lower()
+    for coding in reversed(re.findall(r"[\w-]+", codings)[:4]):
+        # Some crawlers store a decoded body below the headers of the encoded one.
+        decoded = not _CHUNK_SIZE.match(body) if coding == "chunked" else _MARKUP.match(body)
+        if decoded or coding == "identity" or not 0 < len(body) <= limits.MESSAGE_BYTES:
+            continue
+        if coding not in _DECODERS:
+            raise ValueError(f"its encoding, {coding!r:.40}, is not known")
+        options = {"zlib": True} if coding == "deflate" else {}
+        reader, content = getattr(stream_io, _DECODERS[coding])(BytesIO(body), **options), bytearray()
+        while len(content) <= limits.MESSAGE_BYTES and (chunk := reader.read(1 << 16)):
+            content += chunk
+        body = bytes(content)
+    return body
 
 
 def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
@@ -85,7 +105,6 @@ def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
     if not url.lower().startswith(("http://", "https://")):
         return "records with no web address"
     size = record.content_length
-    block = b""
     if size <= limits.MESSAGE_BYTES:  # The library takes a record that is cut short for a whole one.
         block = record.reader.read(size)
         if len(block) < size:
@@ -94,7 +113,7 @@ def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
     charset = "utf-8" if kind == "conversion" else None
     media = headers.get("Content-Type")
     if record.is_http:
-        record.parse_http(auto_decode=_layers(block), quirks_mode=True, strict_mode=False)
+        record.parse_http(auto_decode="none", quirks_mode=True, strict_mode=False)
         status = record.http_headers.status_code
         if status not in (200, 203):
             return f"responses with status {status}"
@@ -103,8 +122,7 @@ def _document(record: Any) -> dict[str, Any] | InvalidDocument | str:
     media = (media or "").partition(";")[0].strip().lower()
     if media not in (*_HTML, "text/plain"):
         return "responses that are not HTML or plain text"
-    content = record.reader.read(limits.MESSAGE_BYTES + 1)
-    if max(size, len(content)) > limits.MESSAGE_BYTES:
+    if size > limits.MESSAGE_BYTES or len(content := _body(record)) > limits.MESSAGE_BYTES:
         return too_large("page")
     field = "html" if media in _HTML else "text"
     return {"id": url, "url": url, "time": headers.get("WARC-Date"), field: decode(content, charset)}

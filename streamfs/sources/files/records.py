@@ -5,6 +5,7 @@ import json
 import re
 from functools import partial
 from io import BufferedReader
+from itertools import count
 
 import msgpack
 import orjson
@@ -12,9 +13,13 @@ import orjson
 from streamfs import limits
 from streamfs.errors import InvalidDocument
 from streamfs.sources.files.columns import CONTENT, normal
-from streamfs.sources.files.opening import Input, Rows, not_text, too_large
+from streamfs.sources.files.opening import REMARK, REMARKS, Input, Rows, not_text, too_large
+
+CONTAINERS = 1_000_000
+"""Arrays and maps in one msgpack row. Each can take one byte in the file, and over 60 in memory."""
 
 _CHUNK = 1 << 16
+_REMARK = re.compile(REMARK)
 _BETWEEN = re.compile(r"[\s,\ufeff]*")
 
 
@@ -27,10 +32,15 @@ def json_lines(source: Input, stream: BufferedReader) -> Rows:
                 line = read()
             yield number, too_large()
             continue
+        if line == b"\n":
+            continue
         try:
             row = loads(line)
         except ValueError:
-            if not (line := line.removeprefix(codecs.BOM_UTF8).strip(b" \t\r\n\x1a")):
+            if not (line := line.removeprefix(codecs.BOM_UTF8).strip(b" \t\n\x1a,")):
+                continue
+            if _REMARK.fullmatch(line.decode(errors="replace") + "\n" * (not line.startswith(b"/*"))):
+                source.skipped[REMARKS] += 1
                 continue
             row = _lenient(source, line)
         yield number, row
@@ -73,6 +83,10 @@ def json_values(source: Input, stream: BufferedReader) -> Rows:
         if text.startswith("]" if in_array else "[", at):
             in_array, at = not in_array, at + 1
             continue
+        if remark := _REMARK.match(text, at):
+            source.skipped[REMARKS] += 1
+            line, at = line + remark[0].count("\n"), remark.end()
+            continue
         if at < len(text):
             try:
                 value, end = decode(text, at)
@@ -97,6 +111,8 @@ def json_values(source: Input, stream: BufferedReader) -> Rows:
         chunk = stream.read(waiting) if waiting > _CHUNK else stream.read1(_CHUNK)
         ended = not chunk
         text, at = text[at:] + decoder.decode(chunk, ended), 0
+        if ended and text.startswith(("//", "#", "`")):
+            text += "\n"
 
 
 def _unwrapped(value: object) -> list[object]:
@@ -129,16 +145,33 @@ def msgpack_values(source: Input, stream: BufferedReader) -> Rows:
             except msgpack.OutOfData:
                 break
             except ValueError as error:
-                raise source.error("not valid msgpack, and the rest was not read", number + 1) from error
+                cause = (
+                    "it is nested too deeply" if type(error) is msgpack.StackError else "not valid msgpack"
+                )
+                raise source.error(f"{cause}, and the rest was not read", number + 1) from error
             size = framer.tell() - offset
             offset += size
             if not listing:
                 number += 1
-                try:
-                    row = too_large() if size > limit else msgpack.unpackb(pending[:size], timestamp=3)
-                except (ValueError, OverflowError, TypeError) as error:
-                    row = InvalidDocument(f"the row is not valid msgpack: {error!s:.200}")
-                yield number, row
+                yield number, too_large() if size > limit else _unpacked(pending[:size])
             del pending[:size]
     if pending or number < expected:
         yield number + 1, InvalidDocument("the msgpack data is cut short")
+
+
+def _unpacked(data: bytearray) -> object:
+    try:
+        if len(data) <= CONTAINERS:
+            return msgpack.unpackb(data, timestamp=3)
+        made = count(1)
+
+        def counted(container: object) -> object:
+            if next(made) > CONTAINERS:
+                raise InvalidDocument(f"the row has more than the limit of {CONTAINERS:,} arrays and maps")
+            return container
+
+        return msgpack.unpackb(data, timestamp=3, list_hook=counted, object_hook=counted)
+    except InvalidDocument as error:
+        return error.with_traceback(None)
+    except (ValueError, OverflowError, TypeError) as error:
+        return InvalidDocument(f"the row is not valid msgpack: {error!s:.200}")

@@ -1,8 +1,10 @@
 """Tables of any format: from rows of cells to the fields of messages."""
 
 import re
+import unicodedata
 from datetime import date, datetime, time
 from io import BufferedReader
+from itertools import islice
 from typing import Any
 
 import orjson
@@ -11,7 +13,7 @@ from streamfs.errors import InvalidDocument, InvalidOption
 from streamfs.sources.files import columns, header
 from streamfs.sources.files.delimited import Delimited
 from streamfs.sources.files.fields import picker
-from streamfs.sources.files.opening import Input, Rows
+from streamfs.sources.files.opening import FENCE, REMARKS, Input, Rows
 from streamfs.sources.files.options import NONE
 
 _WHOLE = re.compile(r"(-?\d+)\.0+")
@@ -21,6 +23,8 @@ _LIST = re.compile(rf"\[\s*+(?:(?:{_ITEM})(?:\s*+,\s*+|\s++|(?=\])))*+\]")
 _SEPARATOR = re.compile(r"[,;|]")
 _TOTALS = ("Total", "TOTAL", "Total:", "Totals", "Grand Total", "合计", "总计")
 _AMOUNT = re.compile(r"[-\d.,\s]*")
+_UNIT = re.compile(r"\s*(?:[-–—%]|\([^()]{1,30}\)|\[[^\d'\"\[\]]{1,30}\])?\s*")
+_NO_LABEL = {"NaN", "#N/A", "#DIV/0!", "#NAME?", "#NULL!", "#NUM!", "#REF!", "#VALUE!"}
 _PLURALS = ("labels", "tags", "topics", "categories", "classes")
 
 
@@ -38,7 +42,7 @@ def read(source: Input, kind: str, stream: BufferedReader) -> tuple[Rows, list[o
     if not names:
         return (row for row in rows if isinstance(row[1], InvalidDocument)), names
     found = _columns(source, names)
-    return _fields(source, names, found, _regular(source, names, rows)), names
+    return _fields(source, names, found, _below_units(source, found, _regular(source, names, rows))), names
 
 
 def cells(source: Input, kind: str, stream: BufferedReader) -> tuple[list[object], Rows]:
@@ -76,8 +80,11 @@ def _regular(source: Input, names: list[object], rows: Rows) -> Rows:
             if not (row and row[0] and str(row[0]).isalnum()) and header.is_blank(row):
                 continue
             if not header.fits(row, width):
+                if len(row) == 1 and re.fullmatch(FENCE, str(row[0]).strip()):
+                    source.skipped[REMARKS] += 1
+                    continue
                 cause = "a cell with a separator or a line break needs quotes"
-                row = InvalidDocument(f"the row has {len(row)} cells where {width} are expected: {cause}")
+                row = InvalidDocument(f"{width} cells are expected, and the row has {len(row):,}: {cause}")
             elif (
                 row[width - 1] == names[-1] and not source.options.no_header and header.names_of(row) == names
             ):
@@ -90,6 +97,16 @@ def _regular(source: Input, names: list[object], rows: Rows) -> Rows:
             yield number, row
     if held:
         yield held[0], InvalidDocument("the last row looks like a total, not a document: remove it")
+
+
+def _below_units(source: Input, found: columns.Columns, rows: Rows) -> Rows:
+    """The rows, without a first one that has only blanks, dashes and units in the columns that are read."""
+    for number, row in islice(rows, 0 if source.options.no_header else 1):
+        if type(row) is list and all(_UNIT.fullmatch(str(row[place])) for one in found for place in one):
+            source.skipped["rows of units below the header"] += 1
+        else:
+            yield number, row
+    yield from rows
 
 
 def _is_total(row: list[Any]) -> bool:
@@ -109,6 +126,8 @@ def _fields(source: Input, names: list[object], found: columns.Columns, rows: Ro
         for name in ("id", "url"):
             if type(fields.get(name)) is str:
                 fields[name] = fields[name].strip()
+        if type(given := fields.get("id")) is str and given.endswith(".0") and given[:-2].isdecimal():
+            fields["id"] = given[:-2]  # as a data frame writes whole numbers in a column that has gaps
         if type(labels := fields.get("labels")) is str:
             if several and separator is None and not _is_list(labels) and (mark := _SEPARATOR.search(labels)):
                 advice = f"give --label-separator '{mark[0]}', or --label-separator none"
@@ -169,6 +188,10 @@ def _labels(cell: str, separator: str | None) -> list[Any]:
 
 def _label(text: str) -> str:
     text = text.strip()
+    if text in _NO_LABEL:
+        return ""
+    if text.isdecimal():  # perhaps in full-width digits
+        return unicodedata.normalize("NFKC", text)
     if _EXPONENT.fullmatch(text):
         return str(plain(float(text)))
     return whole[1] if (whole := _WHOLE.fullmatch(text)) else text

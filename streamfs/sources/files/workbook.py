@@ -1,15 +1,15 @@
 """The rows of one sheet of an xlsx workbook."""
 
-import re
 import zipfile
 from collections import defaultdict
 from collections.abc import Iterator
 from io import BufferedReader
 from itertools import islice
-from typing import IO, Any
+from typing import Any
+from xml.parsers import expat
 
 from streamfs.errors import MissingExtra
-from streamfs.sources.files import header
+from streamfs.sources.files import header, workbook_size
 from streamfs.sources.files.opening import Input, Rows
 
 try:
@@ -17,21 +17,15 @@ try:
 except ImportError as error:
     raise MissingExtra("Reading xlsx", "xlsx") from error
 
-UNPACKED_BYTES = 1 << 30
-CELLS = 50_000_000
-"""The rectangle from A1 to a sheet's last value. The library holds all of it, at 32 bytes a cell."""
-
-_FILLED = re.compile(rb"""<(?:\w+:)?c\s[^<>]*?\br=["']([A-Z]{1,3})(\d{1,9})["'][^<>]*(?<!/)><(?!/)""")
-
 
 def sheet_rows(source: Input, stream: BufferedReader) -> Rows:
     file = source.seekable(stream, b"PK")
     try:
-        _check_size(source, file)
+        workbook_size.check(source, file)
         file.seek(0)
         with CalamineWorkbook.from_filelike(file) as book:
             sheet = _choose(source, book)
-    except (CalamineError, zipfile.BadZipFile, RuntimeError) as error:
+    except (CalamineError, zipfile.BadZipFile, expat.ExpatError, RuntimeError) as error:
         raise source.error(f"not a valid xlsx workbook: {error}") from error
     if sheet is not None:
         margin = [""] * sheet.start[1]  # so that column B is position 2
@@ -78,36 +72,3 @@ def _choose(source: Input, book: Any) -> Any:
     if len(sheets) > 1:
         source.skipped["sheets with no text column"] += len(sheets) - 1
     return tables[0] if tables else None
-
-
-def _check_size(source: Input, file: IO[bytes]) -> None:
-    with zipfile.ZipFile(file) as archive:
-        parts = archive.infolist()
-        if not any(part.filename.lower().startswith("xl/") for part in parts):
-            raise source.error("a zip archive must be unpacked first, unless it is an xlsx workbook")
-        if sum(part.file_size for part in parts) > UNPACKED_BYTES:
-            raise source.error(
-                f"it unpacks to more than the limit of {UNPACKED_BYTES >> 30} GiB: save it as CSV"
-            )
-        source.check_expansion(
-            sum(part.compress_size for part in parts), sum(part.file_size for part in parts)
-        )
-        for part in parts:
-            if "worksheets/" in part.filename.lower():
-                with archive.open(part) as content:
-                    if _extent(content) > CELLS:
-                        raise source.error(
-                            f"a sheet spans more than the limit of {CELLS:,} cells: save it as CSV"
-                        )
-
-
-def _extent(sheet: IO[bytes]) -> int:
-    """The cells in a sheet's rectangle. The size that it declares may count empty cells, or be absent."""
-    height, letters, tail = 0, set(), b""
-    while chunk := sheet.read(1 << 20):
-        for column, row in _FILLED.findall(tail + chunk):
-            letters.add(column)
-            height = max(height, int(row))
-        tail = chunk[-256:]
-    widths = (sum((letter - 64) * 26**power for power, letter in enumerate(name[::-1])) for name in letters)
-    return height * max(widths, default=0)

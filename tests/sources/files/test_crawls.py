@@ -1,6 +1,8 @@
 import gzip
+import zlib
 
 import pytest
+import zstandard
 
 from streamfs import clock, limits
 from streamfs.errors import InvalidFile
@@ -43,6 +45,21 @@ def test_only_successful_text_responses_count(read, write):
     }
 
 
+@pytest.mark.parametrize(
+    ("coding", "encode"),
+    [
+        ("identity", bytes),
+        ("deflate", zlib.compress),
+        ("ZSTD", zstandard.compress),
+        ("br", lambda data: b"\x8b\x03\x80%b\x03" % data),  # eight bytes, stored as they are
+        ("gzip, zstd", lambda data: zstandard.compress(gzip.compress(data))),
+    ],
+)
+def test_every_content_encoding_is_decoded(read, write, coding, encode):
+    data = response("http://a.test/", encode(b"<p>wheat"), extra=f"Content-Encoding: {coding}\r\n")
+    assert [one.html for one in read(write("a.warc", data), label="x").documents] == ["<p>wheat"]
+
+
 def test_bad_records_are_reported_and_the_rest_is_read(read, write, monkeypatch):
     monkeypatch.setattr(limits, "MESSAGE_BYTES", 10_000)
     zipped = "Content-Encoding: gzip\r\n"
@@ -81,6 +98,8 @@ def test_a_body_that_the_crawler_already_decoded(read, write, stale):
     [
         "a.test,site\nhttps://a.test/sport,sport\nhttps://a.test/sport,news\n",
         "\ufeffLabel;URL prefix\r\nsite;http://A.test/\r\nsport;a.test/sport\r\nnews;a.test/sport\r\n",
+        "```csv\nSites,,\nurl,status,label\na.test/*,ok,site\na.test/sport,,sport\na.test/sport,ok,news\n```\n",
+        ",prefix,Label 1,Label 2\n,a.test,site,\n,a.test/sport,sport,news\n",
         "a.test site\na.test/sport sport\na.test/sport news\n",
         "a.test\tsite\na.test/sport\tsport\tnews\n",
     ],
@@ -94,6 +113,16 @@ def test_the_longest_url_prefix_gives_the_labels(read, write, table):
         (),
     ]
     assert read(path, url_labels=labels, label="other").documents[2].labels == ("other",)
+
+
+def test_a_prefix_matches_however_its_letters_are_spelled(read, write):
+    path = write("a.warc", response("http://xn--caf-dma.test/th%C3%A9/1"))
+    assert read(path, url_labels={"Café.test/the\u0301/": "x"}).documents[0].labels == ("x",)
+
+
+def test_a_prefix_table_with_rival_columns_is_refused(read, write):
+    with pytest.raises(InvalidFile, match="several columns could hold the labels"):
+        read(write("a.warc", b""), url_labels=write("a.csv", "url,genre,owner\na.test,x,y\n"))
 
 
 def test_a_crawl_with_no_labels_is_an_error(read, write):

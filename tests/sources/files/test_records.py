@@ -22,6 +22,10 @@ def lines(*rows):
         "\ufeff\r\n" + lines(*ROWS).replace("\n", "\r\n\r\n").rstrip(),
         lines(*ROWS).encode("utf-16"),
         lines(*({name.upper(): value for name, value in row.items()} for row in ROWS)),
+        lines(*ROWS).replace("\n", "\r"),
+        lines(*ROWS).replace("\n", ",\n"),
+        f"```jsonl\n// exported\n{lines(ROWS[0])}# more\n/* and */\n{lines(ROWS[1])}```",
+        f"```json\n/* exported\ntoday */\n[\n// first\n{lines(ROWS[0])},{lines(ROWS[1])}]\n```",
         json.dumps(ROWS),
         json.dumps(ROWS, indent=2),
         json.dumps({"data": ROWS}),
@@ -59,6 +63,12 @@ def test_a_deeply_nested_field_can_be_published_or_is_refused(write, depth):
     row = '{"id": "c", "text": "t", "labels": ' + "[" * depth + "]" * depth + "}\n"
     for message in FileReader([write("a.jsonl", lines(ROWS[0]) + row)]):
         assert isinstance(message.payload, Exception) or msgpack.packb(message.payload)
+
+
+def test_comments_are_counted_and_lines_keep_their_numbers(read, write):
+    first = "// ".ljust((1 << 16) - 1, "x")  # so that a chunk ends between CR and LF
+    result = read(write("a.jsonl", f"{first}\r\n{json.dumps(ROWS[0])}\roops\r\n"))
+    assert (list(result.bad), result.skipped) == (["a.jsonl:3"], {"comments and code fences": 1})
 
 
 def test_nan_is_a_missing_value(read, write):

@@ -27,6 +27,9 @@ CLEAN = 'text,label\n"wheat, rose",grain\ncafé,1\n'
         CLEAN.encode("utf-16"),
         "Description,Prices\nExported today\n,\n" + CLEAN.replace("\n", "\n\n,\n"),
         "Text;LABEL\nwheat, rose; grain \ncafé;1.0",
+        f"```csv\n{CLEAN}```\n",
+        CLEAN.replace("label\n", "label\n(words),-\n"),
+        CLEAN.replace(",1", ",１"),
         "sep=|\nbody|Category\nwheat, rose|grain\ncafé|1.000e+00\n",
         "content\tclass\nwheat, rose\tgrain\ncontent\tclass\ncafé\t1\n",
         ',text,label,tokens\n0, "wheat, rose",grain,2\n1,café,1,1\n',
@@ -79,6 +82,17 @@ def test_rows_that_do_not_line_up_are_reported_by_line(read, write, monkeypatch)
 def test_only_a_last_row_is_taken_for_a_total(read, write):
     result = read(write("a.csv", "text,label\nTotal,1\nb,0\nTotal,1\n\n"))
     assert (result.pairs, list(result.bad)) == ([("Total", "1"), ("b", "0")], ["a.csv:4"])
+
+
+def test_only_a_first_row_is_taken_for_units_and_the_run_says_so(read, write):
+    result = read(write("a.csv", "text,label,weight\n,-,kg\n,-,1\nb,+,2\n"))
+    assert (result.pairs, result.skipped) == ([("", "-"), ("b", "+")], {"rows of units below the header": 1})
+    assert read(write("a.csv", "text,label\n[deleted],x\n")).pairs == [("[deleted]", "x")]
+
+
+def test_what_data_frames_and_formulas_leave_in_cells(read, write):
+    result = read(write("a.csv", "id,text,label\n1.0,a,NaN\n1.10,b,#N/A\n3,c,nan\n"))
+    assert (result.pairs, result.ids) == ([("a",), ("b",), ("c", "nan")], ["1", "1.10", "3"])
 
 
 def test_columns_by_position(read, write):
@@ -151,6 +165,8 @@ def dated(write, *dates):
         "2024年3月15日 14:00",
         "20240315140000",
         "1710511200",
+        "45366.583333",
+        "45366,58333333",
         "1710511200000",
     ],
 )
@@ -159,7 +175,7 @@ def test_usual_date_spellings(read, write, date):
 
 
 @pytest.mark.parametrize(
-    "date", ["March 15", "14:00", "45651", "31/31/2024", "1 2 2024", "2024-03-15 1:00 IST"]
+    "date", ["March 15", "14:00", "2024", "19800", "31/31/2024", "1 2 2024", "2024-03-15 1:00 IST"]
 )
 def test_a_date_is_never_guessed(read, write, date):
     assert "--time-column" in read(dated(write, date, "")).bad["a.csv:2"]
@@ -186,6 +202,20 @@ def test_parquet_types(read, tmp_path):
     result = read(tmp_path / "a")
     assert (result.pairs, result.ids) == ([("a", "1", "2"), ("",)], ["1", "2"])
     assert result.documents[0].time == 1_700_000_000_000_000
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {},
+        {"dictionary_pagesize_limit": 100, "write_batch_size": 10},
+        {"use_dictionary": False, "column_encoding": {"text": "DELTA_BYTE_ARRAY"}},
+    ],
+)
+def test_parquet_encodings(read, tmp_path, options):
+    texts = [f"wheat {number}" for number in range(3000)]
+    pq.write_table(pa.table({"text": texts, "labels": [["x", "y"]] * 3000}), tmp_path / "a", **options)
+    assert read(tmp_path / "a").pairs == [(text, "x", "y") for text in texts]
 
 
 def workbook(path, **sheets):
