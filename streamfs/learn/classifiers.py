@@ -59,6 +59,12 @@ class Classes:
             marks = sparse.hstack([marks, documents.labels[:, [self._root]] - marks], format="csr")
         return marks
 
+    def first(self, documents: Documents) -> Ints:
+        """One class of each document, to stratify by. Every document must have one."""
+        truth = self.truth(documents)
+        found: Ints = truth.indices[truth.indptr[:-1]]
+        return found
+
     def known(self, documents: Documents) -> Documents:
         """The documents that are in some class."""
         inside = self.truth(documents).sum(1) > 0

@@ -17,7 +17,7 @@ from streamfs.learn.evaluation import Evaluation, Row
 from streamfs.learn.measures import Marks, Measures
 from streamfs.learn.method import Method
 from streamfs.learn.plan import CLUSTERS, Plan, resolve
-from streamfs.learn.size import choose_size, deal
+from streamfs.learn.size import choose_size
 from streamfs.select.clusters import MOST_CLUSTERS, cluster
 from streamfs.select.documents import Documents
 from streamfs.select.evidence import Evidence
@@ -110,7 +110,10 @@ def _evaluate(documents: Documents, plan: Plan, training: int | None = None) -> 
     if training is None and plan.hold_out == "newest":
         held = np.arange(len(documents)) >= len(documents) * (1 - plan.test_share)
     elif training is None:
-        held = deal(documents, classes, plan.seed) * plan.test_share % 1 >= 1 - plan.test_share - 1e-9
+        by_label = np.lexsort(
+            [np.random.default_rng(plan.seed).random(len(documents)), classes.first(documents)]
+        )
+        held = np.argsort(by_label) * plan.test_share % 1 >= 1 - plan.test_share - 1e-9
     if held.all() or not held.any():
         raise InvalidOption("the split leaves no documents on one side: change test_share, or the test files")
     train, test = documents.take(~held), documents.take(held)
@@ -144,9 +147,7 @@ def _candidates(train: Documents, name: str, plan: Plan, terms: int) -> Iterator
     """Each size as it was given, the number of features, and the features."""
     method = plan.method(name)
     sizes = [
-        choose_size(train, method, plan.classifier, seed=plan.seed).k
-        if size == "auto"
-        else resolve(size, terms)
+        choose_size(train, method, plan.classifier).k if size == "auto" else resolve(size, terms)
         for size in plan.k
     ]
     ranked = method.sized("all" if name == CLUSTERS else max(sizes)).columns(train).terms

@@ -13,13 +13,14 @@ SHORTEST = 100
 """In documents."""
 TESTED = 20
 """The number of newest parts that judge a half-life."""
-_FADING = 0.8
+_FADING = 0.7
+_NOISE = 0.5  # in standard deviations of a count of errors
 _RATIO = 3
 _FEWEST = 50
 
 
 def candidates(shortest: float, span: float) -> list[float | None]:
-    """No forgetting, then half-lives from the longest down, so that a tie goes to the longer."""
+    """No forgetting, then half-lives from the longest down."""
     lives: list[float | None] = []
     while shortest < span:
         lives.append(shortest)
@@ -28,9 +29,17 @@ def candidates(shortest: float, span: float) -> list[float | None]:
 
 
 def best(errors: Floats) -> int:
-    """From candidates x parts, oldest first: the one with the fewest errors. Newer errors count more."""
+    """A candidate's place, from the errors of candidates x parts, oldest first. Newer errors count more.
+
+    Forgetting must beat not forgetting. Of the candidates that are within noise of the best, the middle
+    one is the least likely to be far too long or too short.
+    """
     recent = errors[:, -TESTED:]
-    return int(np.argmin(np.round(recent @ _FADING ** np.arange(recent.shape[1])[::-1], 9)))
+    faded = np.round(recent @ _FADING ** np.arange(recent.shape[1])[::-1], 9)
+    if faded[0] == (fewest := faded.min()):
+        return 0
+    near = np.flatnonzero(faded <= fewest + _NOISE * np.sqrt(max(fewest, 0)))
+    return int(near[(len(near) - 1) // 2])
 
 
 def choose(
@@ -46,9 +55,8 @@ def choose(
         return None, {}
     span = float(documents.times[-1] - documents.times[0])
     shortest = float(SHORTEST)
-    if (
-        whole
-    ):  # The time in which that many documents have lately arrived, so that a stray date does not count.
+    if whole:
+        # The time in which that many documents have lately arrived, so that a stray date does not count.
         lately = documents.times[len(documents) // 2 :]
         shortest = max(round(SHORTEST * (lately[-1] - lately[0]) / documents.scale[-len(lately) :].sum()), 1)
         span = min(span, shortest * _RATIO**8)

@@ -85,7 +85,7 @@ def rank(
     documents, period = sampling.sample(collection, sample, seed, window, half_life, until)
     details.update(sample=len(documents), seed=seed)
     if k == "auto":
-        size = choose_size(documents, method, classifier or "nb", search or SEARCHES[0], seed)
+        size = choose_size(documents, method, classifier or "nb", search or SEARCHES[0])
         method = method.sized(max(size.k, 1))  # With nothing to choose from, the result says why.
         tried = {str(one): score for one, score in size.macro_f1.items()}
         details.update(k=size.k, held_out=size.held_out, macro_f1=tried)

@@ -1,7 +1,7 @@
 """The wrapper method for k: train at several sizes, and keep the best on held-out documents."""
 
 import math
-from itertools import count
+from itertools import count, pairwise, takewhile
 from typing import NamedTuple
 
 import numpy as np
@@ -13,6 +13,7 @@ from streamfs.learn.measures import Marks
 from streamfs.learn.method import Method
 from streamfs.select.documents import Documents
 from streamfs.select.evidence import Evidence
+from streamfs.select.query import Query
 from streamfs.select.rank import eligible_terms, size_of
 
 SEARCHES = ("grow", "shrink")
@@ -32,12 +33,16 @@ class Size(NamedTuple):
 
 
 class _Fold:
-    def __init__(self, documents: Documents, held: Mask, method: Method) -> None:
+    """Sizes are those for all the documents. A fold has fewer terms, and takes the same share of them."""
+
+    def __init__(self, documents: Documents, held: Mask, method: Method, terms: int) -> None:
         self.train, self.test, self._method = documents.without(held), documents.take(held), method
+        self._share = _eligible(self.train, method.query).sum() / max(terms, 1)
         self._terms: Ints = np.empty(0, np.int64)
         self._asked = 0
 
     def columns(self, k: int) -> Columns:
+        k = math.ceil(k * self._share)
         if k > self._asked:  # One ranking serves many sizes.
             self._asked = max(32 * k, 1000) if self._method.neighbours is None else 2**40
             self._terms = self._method.sized(self._asked).columns(self.train).terms
@@ -45,9 +50,12 @@ class _Fold:
 
 
 def choose_size(
-    documents: Documents, method: Method, classifier: Classifier = "nb", search: str = "grow", seed: int = 0
+    documents: Documents, method: Method, classifier: Classifier = "nb", search: str = "grow"
 ) -> Size:
-    """Double k from 10, or halve it from everything, until three sizes running are clearly below the best."""
+    """Double k from 10, or halve it from everything, until three sizes running are clearly below the best.
+
+    Then try half a step to either side of the best.
+    """
     classes = Classes(documents, method.query)
     documents = classes.known(documents)
     if len(documents) < _FEWEST_DOCUMENTS or len(classes) < 2:
@@ -55,42 +63,55 @@ def choose_size(
             f"k auto needs at least {_FEWEST_DOCUMENTS} documents and two labels to test on, and there are "
             f"{len(documents)} and {len(classes)}: give k as a number"
         )
-    places = deal(documents, classes, seed) % FOLDS
-    wanted = min(FOLDS, math.ceil(FOLDS * _ENOUGH_HELD_OUT / len(documents)))
-    folds = [_Fold(documents, held, method) for fold in range(wanted) if (held := places == fold).any()]
-    if not folds:
-        raise InvalidOption("k auto needs a label with two or more documents: give k as a number")
-
     query = method.sized("all").query
-    eligible = eligible_terms(Evidence(documents.counts, query.model, query.under, query.label), query)
-    most = min(size_of(query, eligible), int(eligible.sum()) + len(query.keep))
-    sizes = [*_ladder(most), most][:: 1 if search == "grow" else -1]
-    found: dict[int, float] = {}
-    worse = 0
-    for k in sizes:
+    eligible = _eligible(documents, query)
+    terms = int(eligible.sum())
+    most = min(size_of(query, eligible), terms + len(query.keep))
+
+    places = _fifths(classes.first(documents))
+    newest = np.unique(places)[-math.ceil(FOLDS * _ENOUGH_HELD_OUT / len(documents)) :]
+    if (places == places[0]).all():
+        raise InvalidOption("k auto needs a label with two or more documents: give k as a number")
+    folds = [_Fold(documents, places == place, method, terms) for place in newest]
+
+    def score(k: int) -> float:
         marks = Marks(len(classes))
         for fold in folds:
             predicted = scores(classifier, classes, fold.train, fold.columns(k), fold.test.terms)
             marks.add(predicted, classes.truth(fold.test), fold.test.importance)
-        found[k] = marks.measures().macro_f1
+        return marks.measures().macro_f1
+
+    found: dict[int, float] = {}
+    worse = 0
+    for k in [*_ladder(most), most][:: 1 if search == "grow" else -1]:
+        found[k] = score(k)
         worse = worse + 1 if found[k] < max(found.values()) - _CLEARLY_WORSE else 0
         if worse == _PATIENCE:
             break
-    found = dict(sorted(found.items()))
-    return Size(max(found, key=found.__getitem__), found, sum(len(fold.test) for fold in folds))
+    best = _best(found)
+    between = {round(math.sqrt(low * high)) for low, high in pairwise(sorted(found)) if best in (low, high)}
+    found.update({k: score(k) for k in sorted(between - found.keys())})
+    return Size(_best(found), dict(sorted(found.items())), sum(len(fold.test) for fold in folds))
 
 
-def deal(documents: Documents, classes: Classes, seed: int) -> Ints:
-    """Each document's place in a shuffle that keeps like labels together, to deal stratified folds."""
-    truth = classes.truth(documents)
-    first = truth.indices[truth.indptr[:-1]]
-    return np.argsort(np.lexsort([np.random.default_rng(seed).random(len(documents)), first]))
+def _best(found: dict[int, float]) -> int:
+    return max(sorted(found), key=found.__getitem__)
+
+
+def _eligible(documents: Documents, query: Query) -> Mask:
+    return eligible_terms(Evidence(documents.counts, query.model, query.under, query.label), query)
+
+
+def _fifths(labels: Ints) -> Ints:
+    """Which fifth of its label each document is in, by time.
+
+    Random folds would put a story's near copies on both sides, which rewards a vocabulary that memorises.
+    """
+    sizes = np.bincount(labels)
+    places = np.argsort(np.argsort(labels, kind="stable")) - (np.cumsum(sizes) - sizes)[labels]
+    fifths: Ints = (2 * places + 1) * FOLDS // (2 * sizes[labels])
+    return fifths
 
 
 def _ladder(most: int) -> list[int]:
-    sizes = []
-    for step in count():
-        if (size := _SMALLEST << step) >= most:
-            break
-        sizes.append(size)
-    return sizes
+    return list(takewhile(lambda size: size < most, (_SMALLEST << step for step in count())))

@@ -1,10 +1,12 @@
 import random
 
+import numpy as np
 import pytest
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from streamfs import InvalidOption
+from streamfs.learn import half_life
 
 
 @pytest.fixture
@@ -79,3 +81,28 @@ def test_a_steady_stream_forgets_nothing(collection, topics):
 def test_one_bucket_leaves_no_half_life_to_choose(collection, topics):
     collection.add_many(topics(100))
     assert collection.rank(half_life="auto").details == {"half_life": None, "errors": {}}
+
+
+@pytest.mark.parametrize(
+    ("errors", "place"),
+    [
+        ([[], [], []], 0),
+        ([[9], [9], [9]], 0),
+        ([[40], [30], [9]], 2),
+        ([[90], [36], [38], [37], [90]], 2),
+        ([[9, 9, 9], [0, 0, 20]], 0),
+        ([[9, 9, 9], [20, 0, 0]], 1),
+    ],
+)
+def test_the_half_life_is_the_middle_of_those_that_lately_did_best(errors, place):
+    assert half_life.best(np.array(errors)) == place
+
+
+def test_k_auto_is_not_drawn_to_terms_that_only_match_near_copies(collection, topics):
+    """Each story comes five times running, with a name of its own that no later story has."""
+    stories = [
+        {**one, "tokens": [*one["tokens"][: 2 * (number % 4 > 0)], f"name{number}"]}
+        for number, one in enumerate(topics(300))
+    ]
+    collection.add_many({**one, "id": f"{one['id']}-{copy}"} for one in stories for copy in range(5))
+    assert max(collection.rank(k="auto").details["macro_f1"].values()) < 0.9
