@@ -3,6 +3,7 @@
 Usage: python scripts/benchmarks/methods.py FOLDER [PART ...] [--only CORPUS] [--images FOLDER]
 
 FOLDER holds the corpora that docs/results.md lists. With no PART, all of them run.
+Only the part ``speed`` measures time.
 """
 
 import argparse
@@ -17,6 +18,7 @@ PARTS = {
     "size": sizes.automatic,
     "clusters": filters.clusters,
     "drift": drift.run,
+    "drift-coverage": drift.covered,
     "speed": speed.run,
 }
 
