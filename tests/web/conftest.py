@@ -2,6 +2,8 @@ import re
 import subprocess
 import threading
 from contextlib import contextmanager
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
 import httpx
 import pytest
@@ -76,6 +78,17 @@ def start_server(command):
     for process in started:
         process.kill()
         assert "Traceback" not in process.communicate()[1]
+
+
+@pytest.fixture
+def site(tmp_path):
+    """A folder, and the URL of a web site that serves it."""
+    folder = tmp_path / "site"
+    folder.mkdir()
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(SimpleHTTPRequestHandler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever).start()
+        yield folder, f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
 
 
 @pytest.fixture(autouse=True)

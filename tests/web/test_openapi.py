@@ -7,7 +7,9 @@ from tests.servers import Valkey
 
 CHECKS = "not_a_server_error,status_code_conformance,content_type_conformance,response_schema_conformance"
 # The collection is fixed for most requests, since a made-up name would end nearly all of them at a 404.
-CONFIG = """
+CONFIG = f"""
+hooks = '{Path(__file__).with_name("schemathesis_hooks.py")}'
+
 [parameters]
 "path.collection" = "default"
 "query.wait" = 0
@@ -19,7 +21,7 @@ def test_schemathesis_finds_no_server_error_and_no_answer_outside_the_descriptio
     # With no append-only file, a write does not wait for the disk.
     with Valkey(appendonly="no") as server, Collection(url=server.url) as news, served(server.url) as client:
         news.add_many(item for day in range(demo.DAYS) for item in demo.documents(day, 40))
-        options = ["--checks", CHECKS, "--max-examples", "40", "--generation-deterministic"]
+        options = ["--checks", CHECKS, "--max-examples", "50", "--generation-deterministic"]
         options += ["--phases", "examples,coverage,fuzzing", "--request-timeout", "60"]
         done = subprocess.run(
             [

@@ -75,6 +75,7 @@ function showStatus({ writes, queue, workers, dead_letters: dead, memory }) {
   $("lag-chart").replaceChildren(...lineChart(samples, "lag", "Waiting messages over time"));
   const stalled = !workers.length && queue.waiting + queue.pending;
   Object.assign($("workers"), { textContent: whole(workers.length), className: stalled ? "warn" : "" });
+  $("stalled").hidden = !stalled;
   Object.assign($("dead-count"), { textContent: whole(dead), className: dead ? "warn" : "" });
   $("memory").replaceChildren(bytes(memory.used), el("small", {}, memory.limit ? ` of ${bytes(memory.limit)}` : ""));
 }
@@ -98,6 +99,7 @@ async function pulse() {
   if (!(status.writes || status.dead_letters || status.queue.waiting || status.queue.pending)) {
     return showEmpty(`“${name}” has no documents yet`);
   }
+  if (document.querySelector("main").hidden) syncDialog();
   show("main");
   const changed = status.writes !== counted.writes || now() - counted.at > 60;
   if (counted.writes === null || (changed && now() >= counted.due)) refresh();
@@ -132,7 +134,7 @@ async function showCounts(get) {
   const stats = await get("stats", pick(...SPAN));
   const known = stats instanceof Error ? await get("stats") : stats;
   offerChoices(known);
-  draw($("scope"), stats instanceof Error ? stats : panels.scope(stats, query.under), foreign);
+  draw($("scope"), stats instanceof Error ? stats : [stats.documents, stats.terms, stats.period, query.under], () => panels.scope(stats, query.under));
   draw($("balance"), children(known), panels.balance);
   if (chosen("term")) await showTerm(get, chosen("term"), known.settings.bucket);
   for (const metric of METRICS) {
@@ -144,7 +146,6 @@ async function showCounts(get) {
 }
 
 async function showTerm(get, term, bucket) {
-  syncDialog();
   const found = await get("explain", { term, ...pick("under", ...SPAN) });
   draw($("term-summary"), found, () =>
     `In ${whole(found.df)} of ${plural(found.documents, "document")} (${percent(found.df / found.documents || 0)}) · IG ${score(found.ig)}`);
@@ -193,7 +194,7 @@ document.querySelector("main").onclick = ({ target }) => {
   const button = target.closest("button[name=term]");
   if (button) change({ term: button.value });
 };
-$("term").onclick = ({ target }) => target === $("term") && $("term").close();
+$("term").addEventListener("click", ({ target }) => target === $("term") && $("term").close());
 $("term").onclose = () => chosen("term") && !$("term").open && $("sign-in").hidden && choose({ term: "" });
 $("sign-in").onsubmit = (event) => {
   event.preventDefault();

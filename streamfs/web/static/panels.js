@@ -2,8 +2,7 @@
 
 import { amount, el, foreign, moment, period, plural, quiet, score, visible, whole } from "./dom.js";
 
-const MOST_LABELS = 8;
-const MOST_CHIPS = 20;
+const MOST_LABELS = 10;
 const MOST_TABLES = 12;
 
 function meter(tag, properties, share, ...parts) {
@@ -22,6 +21,8 @@ function bars(rows) {
 
 const largestFirst = (values) => Object.entries(values).sort((one, other) => other[1] - one[1]);
 const more = (count, noun) => count > 0 && quiet(`and ${plural(count, `more ${noun}`)}`);
+
+const when = (span) => el("time", {}, period(span));
 
 function shares(pairs, top, format) {
   return bars(pairs.map(([name, value]) =>
@@ -45,7 +46,7 @@ export function scope(stats, under) {
   const size = under
     ? [`${plural(new Map(Object.entries(stats.labels)).get(under) ?? 0, "document")} under ${under}`]
     : [plural(stats.documents, "document"), plural(stats.terms, "term")];
-  return [...size, ...(stats.period ? [period(stats.period)] : [])].join(" · ");
+  return [foreign(size.join(" · ")), ...(stats.period ? [" · ", when(stats.period)] : [])];
 }
 
 export function balance(sizes) {
@@ -61,15 +62,17 @@ export function changes(found, size) {
     "div",
     { className: kind },
     el("h4", {}, `${title} `, el("small", {}, whole(found[kind].length))),
-    el("div", { className: "chips" }, ...found[kind].slice(0, MOST_CHIPS).map((row) =>
-      el("button", { className: "chip", name: "term", value: row.term }, foreign(row.term)))),
+    el("div", { className: "chips" }, ...found[kind].map((row) =>
+      el("button", { className: "chip", name: "term", value: row.term, title: visible(row.term) }, foreign(row.term)))),
     !found[kind].length && quiet("None."),
-    more(found[kind].length - MOST_CHIPS, "term"),
   );
   const adjacent = found.previous.period.end === found.current.period.start;
-  const before = adjacent ? "the period before" : period(found.previous.period);
+  const before = adjacent ? "the period before" : when(found.previous.period);
   return [
-    quiet(`The top ${size} by χ² for ${period(found.current.period)}, against ${before}.`),
+    quiet(
+      `The top ${size} by χ² for `, when(found.current.period), ` (${plural(found.current.documents, "document")}), against `,
+      before, ` (${whole(found.previous.documents)}).`,
+    ),
     side("entering", "↑ Entering"),
     side("leaving", "↓ Leaving"),
   ];
