@@ -5,7 +5,7 @@ import logging
 import time
 from collections.abc import Awaitable, Callable
 from contextlib import nullcontext
-from functools import lru_cache, partial
+from functools import cache, lru_cache, partial
 from pathlib import Path
 
 from anyio import to_thread
@@ -78,7 +78,12 @@ async def metrics(call: Call) -> Response:
 @routes.add("GET /openapi.json", {"type": "object"}, right="none")
 async def openapi(call: Call) -> Response:
     """This description."""
-    return wire.respond(call.request, describe(ROUTES))
+    return wire.respond(call.request, _description())
+
+
+@cache
+def _description() -> object:
+    return describe(ROUTES)
 
 
 ROUTES = [*routes, *rankings.routes, *documents.routes]

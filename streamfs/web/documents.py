@@ -1,6 +1,7 @@
 """Routes that take documents: to count them, transform them or classify them."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from functools import partial
 from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
@@ -118,17 +119,19 @@ async def classify(call: Call) -> Response:
     model = await served.shared(
         ("classify", given.key_of(options)), lambda: results.classifier(served.collection, options)
     ).fresh(max_age)
-    return await _answer(
-        call, model.vocabulary, lambda contents: (_verdict(model, one, top) for one in contents)
-    )
+    return await _answer(call, model.vocabulary, partial(_verdicts, model, top))
 
 
-def _verdict(model: "NaiveBayes", content: Content, top: int) -> _Row:
-    bag = model.vocabulary.analyser.terms(content)
-    shares = model.predict_proba(bag)
-    best = sorted(shares, key=shares.__getitem__, reverse=True)[:top]
-    terms = len(bag.keys() & model.vocabulary.features.columns.keys())
-    return {"label": best[0], "probabilities": {label: shares[label] for label in best}, "terms": terms}
+def _verdicts(model: "NaiveBayes", top: int, contents: list[Content]) -> Iterator[_Row]:
+    features = model.vocabulary.features
+    if len(contents) <= _FEW:
+        ranked = (sorted(model.predict_proba(one).items(), key=lambda pair: -pair[1]) for one in contents)
+        bests = [dict(pairs[:top]) for pairs in ranked]
+        sizes = [len(features.one(one)) for one in contents]
+    else:
+        bests, sizes = list(model.best_many(contents, top)), features.many(contents).getnnz(1).tolist()
+    for best, size in zip(bests, sizes, strict=True):
+        yield {"label": next(iter(best)), "probabilities": best, "terms": size}
 
 
 async def _answer(call: Call, found: Vocabulary, rows: Callable[[list[Content]], Iterable[_Row]]) -> Response:

@@ -44,12 +44,7 @@ def vocabulary(
     if (name := ranking.pop("stored", None)) is None:
         return lambda: last.of_counts(collection, ranking, lambda: shape(_rank(collection, ranking)))
     refuse_ranking("stored", **ranking)
-
-    def stored() -> _Value:
-        loaded = collection.vocabularies().load(name)
-        return last.get(loaded, lambda: shape(loaded))
-
-    return stored
+    return lambda: last.get(_saved(collection, name), lambda: shape(collection.vocabularies().load(name)))
 
 
 def classifier(collection: Collection, options: Options) -> "Callable[[], NaiveBayes]":
@@ -61,8 +56,8 @@ def classifier(collection: Collection, options: Options) -> "Callable[[], NaiveB
         return model
 
     def find() -> "NaiveBayes":
-        loaded = collection.vocabularies().load(options["stored"]) if "stored" in options else None
-        return last.of_counts(collection, options, build, loaded)
+        saved = _saved(collection, options["stored"]) if "stored" in options else None
+        return last.of_counts(collection, options, build, saved)
 
     return find
 
@@ -76,6 +71,11 @@ def bounded(options: Options) -> Options:
 def check_size(terms: int) -> None:
     if terms > MOST_TERMS:
         raise InvalidOption(f"more than the limit of {MOST_TERMS:,} terms pass these cuts: give a lower k")
+
+
+def _saved(collection: Collection, name: str) -> object:
+    """A stamp that changes with a stored vocabulary, and is far cheaper than loading it."""
+    return collection.vocabularies().saved().get(name) or object()
 
 
 def _rank(collection: Collection, options: Options) -> Vocabulary:

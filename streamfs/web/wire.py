@@ -1,9 +1,10 @@
 """Bodies on the wire: JSON, JSON lines and msgpack."""
 
 import asyncio
+import re
 from collections.abc import Iterator, Mapping
 from io import BytesIO
-from itertools import islice
+from itertools import count, islice
 from typing import Any
 
 import msgpack
@@ -16,6 +17,9 @@ JSON, LINES, MSGPACK = "application/json", "application/x-ndjson", "application/
 PLAIN = "text/plain"
 BODY_BYTES = 32 << 20
 BODY_SECONDS = 120
+CONTAINERS = 2_000_000
+"""Lists and objects in a body. Each takes a byte or two to send, and some sixty to hold."""
+_CAUSES = {msgpack.StackError: "it is nested too deeply", msgpack.FormatError: "a byte starts no value"}
 HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
 
@@ -52,8 +56,10 @@ def items(request: Request, body: bytes, most: int, plain: bool = False) -> tupl
     kind = request.headers.get("content-type", "").lower()
     if plain and kind.startswith(PLAIN):
         return [{"text": body}], True
+    if "msgpack" not in kind and len(body) > CONTAINERS:
+        _check_containers(body.count(b"[") + body.count(b"{"))
     if "ndjson" in kind or "jsonl" in kind:
-        found, single = list(islice(filter(bytes.strip, BytesIO(body)), most + 1)), False
+        found, single = [line[0] for line in islice(re.finditer(rb"\S.*", body), most + 1)], False
     else:
         try:
             if "msgpack" in kind:
@@ -62,7 +68,7 @@ def items(request: Request, body: bytes, most: int, plain: bool = False) -> tupl
                 found = [orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))]
         except (ValueError, OverflowError, msgpack.UnpackException) as error:
             name = "msgpack" if "msgpack" in kind else f"JSON (for JSON lines, send the type {LINES})"
-            cause = str(error) or type(error).__name__
+            cause = str(error) or _CAUSES.get(type(error), type(error).__name__)
             raise HTTPException(400, f"the body is not valid {name}: {cause:.200}") from error
         single = len(found) == 1
         if single and isinstance(found[0], list):
@@ -90,11 +96,32 @@ def encode(value: Any, kind: str) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
 
 
+def _check_containers(number: int) -> None:
+    if number > CONTAINERS:
+        raise HTTPException(
+            413, f"the body has more than the limit of {CONTAINERS:,} lists and objects: split it"
+        )
+
+
 def _unpack(body: bytes) -> Iterator[Any]:
-    unpacker, end = msgpack.Unpacker(timestamp=3, max_buffer_size=len(body) + 1), 0
-    unpacker.feed(body)
-    for value in unpacker:
-        end = unpacker.tell()
-        yield value
-    if end != len(body) or not body:
-        raise ValueError("it is cut short")
+    made = count(1)
+
+    def counted(container: object) -> object:
+        _check_containers(next(made))
+        return container
+
+    def refuse(code: int, _: bytes) -> None:
+        raise ValueError(f"it holds the extension type {code}")
+
+    scout = msgpack.Unpacker(BytesIO(body))
+    unpacker = msgpack.Unpacker(
+        BytesIO(body), timestamp=3, list_hook=counted, object_hook=counted, ext_hook=refuse
+    )
+    try:
+        while True:
+            scout.skip()  # A list is given room for the length that it claims, so see first that it is whole.
+            yield unpacker.unpack()
+            if unpacker.tell() == len(body):
+                return
+    except msgpack.OutOfData as error:
+        raise ValueError("it is cut short") from error

@@ -140,6 +140,8 @@ def test_stored_vocabularies_are_served_as_they_are_replaced(api, news):
         assert verdict["version"] == ok(api.get("vocabulary?stored=live"))["version"]
     assert ok(api.get("vocabularies")) == {"vocabularies": ["live"]}
     assert "live" in refusal(api.get("vocabulary?stored=other"), 404)
+    news.vocabularies().delete("live")
+    refusal(api.post("transform?stored=live", json="wheat"), 404)
     assert "k cannot" in refusal(api.get("vocabulary?stored=live&k=3"), 400)
 
 
@@ -189,6 +191,26 @@ def test_bodies_and_rankings_are_bounded(api, news, monkeypatch):
         assert "limit of 3" in refusal(api.get(f"rank?min_df=1&{cut}"), 400)
         assert "limit of 3" in refusal(api.post(f"classify?min_df=1&{cut}", json="wheat"), 400)
     assert len(ok(api.get("rank?metric=df&k=all&drop=wheat"))["terms"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("kind", "body", "status", "words"),
+    [
+        (wire.JSON, b"[" * 100_000, 400, "not valid JSON"),
+        (wire.JSON, b"[" + b"[]," * wire.CONTAINERS + b"0]", 413, "lists and objects"),
+        (wire.LINES, b'{"a": [' + b"{}," * wire.CONTAINERS + b"0]}", 413, "lists and objects"),
+        (wire.MSGPACK, b"\x91" * 100_000, 400, "nested too deeply"),
+        (wire.MSGPACK, msgpack.packb({"a": [{}] * wire.CONTAINERS}), 413, "lists and objects"),
+        (wire.MSGPACK, b"\xdd\x00\x01\x00\x00" * 500 + bytes(1 << 16), 400, "cut short"),
+        (wire.MSGPACK, msgpack.packb([msgpack.ExtType(7, b"")]), 400, "extension type 7"),
+        (wire.MSGPACK, b"", 400, "cut short"),
+    ],
+    ids=range(8),
+)
+def test_bodies_that_would_swell_in_memory_are_refused(api, news, kind, body, status, words):
+    for route in ("documents", "transform"):
+        assert words in refusal(api.post(route, content=body, headers={"content-type": kind}), status)
+    assert news.status()["writes"] == 8
 
 
 def test_metrics_name_routes_and_never_a_clients_text(api, client, news):
