@@ -22,7 +22,7 @@ def worker_paused(run):
 
 
 def compaction_killed(run):
-    moments = ["after-write_chunk", "before-publish_manifest", "after-publish_manifest"]
+    moments = ["after-write_chunks", "before-publish_manifest", "after-publish_manifest"]
     run.workers.replace(run.workers.trap(run.chance.choice(moments), "SIGKILL"))
     for shard in run.store.shards:  # The dead worker's lease would hold up compaction for 20 seconds.
         run.patiently(lambda shard=shard: run.store.server.call("DEL", shard.lease) + 1)

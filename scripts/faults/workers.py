@@ -21,7 +21,7 @@ from streamfs.cli.consume import stop_on_signals
 from streamfs.sources.redis_stream import RedisStream
 from streamfs.store import compactor
 from streamfs.store.batch import warm_up
-from streamfs.store.server import Server
+from streamfs.store.server import Server, lua
 from tests.servers import wait_until
 
 PATIENCE = 180
@@ -39,6 +39,7 @@ class Workers:
 
     def trap(self, moment, action):
         """The id of the worker that acts. An action is a signal's name, ``lose-reply`` or ``nothing``."""
+        assert lua(moment.partition("-")[2]), "a moment names a Lua script"
         (self._folder / "draft").write_text(action)
         (self._folder / "draft").rename(self._folder / moment)
         sprung = wait_until(lambda: self.check() or next(self._folder.glob("*.sprung"), None), PATIENCE)

@@ -29,11 +29,34 @@ _QUIET_SECONDS = 0.2
 _FAULTS = (faults.AMQPError, AMQPConnectorException, OSError)
 
 
+class Connection(pika.Connection):  # type: ignore[misc]
+    """pika's, closing the sockets of its event loop as well. Left alone, they pile up during an outage."""
+
+    def __init__(self, parameters: Any) -> None:
+        try:
+            super().__init__(parameters, work_queue_maxsize=0)  # The prefetch bounds it.
+        except _FAULTS:
+            self._close_loop()
+            raise
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            self._close_loop()
+
+    def _close_loop(self) -> None:
+        with suppress(AttributeError):  # These are not pika's public names.
+            self._ioloop_thread.join(1)
+            if not self._ioloop_thread.is_alive():
+                self._connection.ioloop.close()
+
+
 class _Link:
     """One connection and what came on it. Delivery tags mean nothing on another."""
 
     def __init__(self, parameters: Any) -> None:
-        self.connection = pika.Connection(parameters, work_queue_maxsize=0)  # The prefetch bounds it.
+        self.connection = Connection(parameters)
         self.channel: Any = None
         self.received: deque[tuple[int, Any, bytes, int]] = deque()
         self.arrived = threading.Event()

@@ -67,10 +67,12 @@ class RabbitMQ:
 
     def start(self):
         self._server = self._launch(self._program)
-        wait_until(self._answers, 180)
+        wait_until(lambda: self._server.poll() is not None or self._listens(), 180)
+        assert self._server.poll() is None, "RabbitMQ ended"
 
     def kill(self):
         _kill_group(self._server)
+        wait_until(lambda: not self._listens())  # The process that was waited for is only its start script.
 
     def __enter__(self):
         return self
@@ -83,8 +85,7 @@ class RabbitMQ:
     def _launch(self, *command):
         return subprocess.Popen(command, env=self._environment, stdout=subprocess.DEVNULL, process_group=0)
 
-    def _answers(self):
-        assert self._server.poll() is None, "RabbitMQ ended"
+    def _listens(self):
         with socket.socket() as probe:
             return probe.connect_ex(("127.0.0.1", self.port)) == 0
 

@@ -12,6 +12,7 @@ import pika
 from confluent_kafka import Consumer, Producer, TopicPartition
 
 from streamfs.errors import Unavailable
+from streamfs.sources.rabbitmq import Connection
 from streamfs.sources.redis_stream import backlog
 from streamfs.store.server import Server
 
@@ -57,12 +58,12 @@ class Stream:
 
 
 class Topic:
-    def __init__(self, kafka, partitions=4, **settings):
-        self.name, self._ends = secrets.token_hex(4), {}
+    def __init__(self, kafka, partitions=4, name=None):
+        self.name, self._ends = name or secrets.token_hex(4), {}
         kafka.call("topic_create", self.name.encode(), partitions, 1)
         quick = "session.timeout.ms=2000&heartbeat.interval.ms=200&fetch.wait.max.ms=50"
         self.url = f"kafka://{kafka.address}/{self.name}?group={self.name}&{quick}"
-        settings = {"bootstrap.servers": kafka.address, "log_level": 0, **settings}
+        settings = {"bootstrap.servers": kafka.address, "log_level": 0}
         self._producer = Producer({**settings, "sticky.partitioning.linger.ms": 0})
         self._watcher = Consumer({**settings, "group.id": self.name})
 
@@ -94,7 +95,7 @@ class Queue:
         self.channel.queue_declare(self.name, durable=True, arguments={"x-queue-type": kind})
 
     def connect(self):
-        self._connection = pika.Connection(pika.URLParameters(self._broker.url), work_queue_maxsize=0)
+        self._connection = Connection(pika.URLParameters(self._broker.url))
         self.channel, self._sent = self._connection.channel(), 0
         self._confirmed, self._news = 0, threading.Condition()
         self.channel.confirm_delivery(self._confirm)
