@@ -138,12 +138,13 @@ def _show(found: "Evaluation", style: str, measure: str) -> None:
     if style == "csv":
         output.print_csv(found.rows[0]._fields, found.rows)
         return
+    forgets = any(row.half_life for row in found.rows)
     rows = [
         {
             "method": row.method,
             "k": row.k,
             "size": None if row.size.isdigit() else row.size,
-            "half-life": row.half_life and row.forgetting,
+            "half-life": row.forgetting if forgets else None,
             **{
                 title: None if score is None else f"{score:.3f}"
                 for title, score in (

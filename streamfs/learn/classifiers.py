@@ -60,9 +60,9 @@ class Classes:
         return marks
 
     def first(self, documents: Documents) -> Ints:
-        """One class of each document, to stratify by. Every document must have one."""
+        """The first class of each document, to stratify by. Every document must have one."""
         truth = self.truth(documents)
-        found: Ints = truth.indices[truth.indptr[:-1]]
+        found: Ints = np.minimum.reduceat(truth.indices, truth.indptr[:-1])
         return found
 
     def known(self, documents: Documents) -> Documents:

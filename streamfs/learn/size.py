@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from streamfs.arrays import Ints, Mask
+from streamfs.arrays import Floats, Ints, Mask
 from streamfs.errors import InvalidOption
 from streamfs.learn.classifiers import Classes, Classifier, Columns, scores
 from streamfs.learn.measures import Marks
@@ -68,11 +68,15 @@ def choose_size(
     terms = int(eligible.sum())
     most = min(size_of(query, eligible), terms + len(query.keep))
 
-    places = _fifths(classes.first(documents))
-    newest = np.unique(places)[-math.ceil(FOLDS * _ENOUGH_HELD_OUT / len(documents)) :]
-    if (places == places[0]).all():
+    labels = classes.first(documents)
+    places = _fifths(labels, documents.importance)
+    if (places == places[0]).all() or (query.label is not None and (labels == 0).sum() < 2):
         raise InvalidOption("k auto needs a label with two or more documents: give k as a number")
-    folds = [_Fold(documents, places == place, method, terms) for place in newest]
+    folds = [
+        _Fold(documents, places == place, method, terms)
+        for place in np.unique(places)
+        if np.count_nonzero(places < place) < _ENOUGH_HELD_OUT
+    ]
 
     def score(k: int) -> float:
         marks = Marks(len(classes))
@@ -102,14 +106,15 @@ def _eligible(documents: Documents, query: Query) -> Mask:
     return eligible_terms(Evidence(documents.counts, query.model, query.under, query.label), query)
 
 
-def _fifths(labels: Ints) -> Ints:
-    """Which fifth of its label each document is in, by time.
+def _fifths(labels: Ints, weights: Floats) -> Ints:
+    """Which fifth of its label's weight each document is in, newest first.
 
     Random folds would put a story's near copies on both sides, which rewards a vocabulary that memorises.
     """
-    sizes = np.bincount(labels)
-    places = np.argsort(np.argsort(labels, kind="stable")) - (np.cumsum(sizes) - sizes)[labels]
-    fifths: Ints = (2 * places + 1) * FOLDS // (2 * sizes[labels])
+    order, weights = np.argsort(labels, kind="stable"), np.maximum(weights, 1e-150)
+    shares = (weights / np.bincount(labels, weights)[labels])[order]
+    middles = np.cumsum(shares) - shares / 2 - np.unique(labels[order], return_inverse=True)[1]
+    fifths: Ints = np.clip((1 - middles) * FOLDS, 0, FOLDS - 1).astype(np.int64)[np.argsort(order)]
     return fifths
 
 

@@ -61,6 +61,12 @@ def test_k_auto_says_when_it_has_nothing_to_test(collection, labels):
         collection.rank(k="auto")
 
 
+def test_k_auto_says_when_its_label_is_too_small(noisy):
+    noisy.add("wheat", "lone")
+    with pytest.raises(InvalidOption, match="two or more documents"):
+        noisy.rank(k="auto", label="lone")
+
+
 def test_a_stream_that_drifts_gets_a_short_half_life(collection, topics):
     collection.add_many(topics(2400, shift=700))
     found = collection.rank(k=60, half_life="auto")
@@ -69,6 +75,7 @@ def test_a_stream_that_drifts_gets_a_short_half_life(collection, topics):
     assert found.terms == collection.rank(k=60, half_life="1d").terms
     both = collection.rank(k="auto", half_life="auto", combine="coverage")
     assert both.details["half_life"] == "1d" and both.combine == "coverage"
+    assert max(both.details["macro_f1"].values()) > 0.8
 
 
 def test_a_steady_stream_forgets_nothing(collection, topics):
