@@ -67,6 +67,31 @@ def test_counting_goes_on_while_acknowledgements_wait_for_a_replica(stream):
             assert copy.rank("df").documents == 3
 
 
+def test_a_server_that_demands_a_replica_is_waited_for(stream, caplog):
+    with Valkey() as server, Collection(url=server.url) as collection, consuming(collection, stream.url):
+        server.client.config_set("min-replicas-to-write", 1)
+        stream.send(encoded(WHEAT))
+        wait_until(lambda: "Not enough good replicas" in caplog.text)
+        assert stream.left() == 1
+        server.client.config_set("min-replicas-to-write", 0)
+        wait_until(lambda: stream.left() == 0)
+        assert collection.stats()["documents"] == 1
+
+
+def test_commits_that_a_restart_loses_are_made_again_before_the_acknowledgement(stream, caplog):
+    """The server comes back from a snapshot that it took before the commit, as after a power cut."""
+    with Valkey(appendonly="no") as server, Collection(url=server.url) as collection:
+
+        def crash_once(_):
+            server.kill()
+            server.start()
+
+        collection.create().server.call("SAVE")
+        stream.send(encoded(WHEAT))
+        assert collection.consume(stream.url, until_idle=True, progress=crash_once).added == 1
+        assert "committing them again" in caplog.text and collection.stats()["documents"] == 1
+
+
 @pytest.mark.parametrize(
     ("executable", "options", "waits"),
     [(None, {}, True), (None, {"appendonly": "no"}, False), ("redis-server", {}, False)],
