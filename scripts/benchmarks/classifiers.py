@@ -7,7 +7,10 @@ in a fixed random order. river's selector slows as it meets more words, so a sho
 """
 
 import argparse
+import pickle
 import random
+import subprocess
+import sys
 from collections.abc import Callable, Iterator
 from functools import partial
 from pathlib import Path
@@ -27,6 +30,10 @@ import streamfs.sklearn
 
 K = 500
 RUNS = 3
+SCRIPT = """
+import pickle, sys
+print(*pickle.load(open(sys.argv[1], "rb")).predict(sys.stdin.buffer.readlines()), sep="\\n")
+"""
 Pairs = list[tuple[str, str]]
 Contest = tuple[str, int, Callable[[], object], str, Callable[[], object]]
 """A job, its documents, streamfs at work, the peer's name, and the peer at work."""
@@ -86,20 +93,38 @@ def serving(pairs: Pairs) -> Iterator[Contest]:
         short = [" ".join(text.split()[:8]) for text in texts[:2000]]
         for kind, some in (("text", texts[:2000]), ("text of 8 words", short)):
             peer = "`BagOfWords.transform_one`", each(words.transform_one, some)
-            yield f"`transform`, one {kind}", len(some), each(vocabulary.transform, some), *peer
+            yield f"`transform`, each {kind} alone", len(some), each(vocabulary.transform, some), *peer
             few = some[:300]
             peer = "scikit-learn's pipeline", each(pipeline.predict, [[text] for text in few])
-            yield f"`predict`, one {kind}", len(few), each(model.predict, few), *peer
+            yield f"`predict`, each {kind} alone", len(few), each(model.predict, few), *peer
         for some in (texts[:10], texts):
             size, series = len(some), pd.Series(some[:5000])
             peer = "`CountVectorizer.transform`", partial(vectoriser.transform, some)
-            yield f"`transform`, {size:,} texts", size, partial(vocabulary.transform, some), *peer
+            yield "`transform`, one batch", size, partial(vocabulary.transform, some), *peer
             peer = "scikit-learn's pipeline", partial(pipeline.predict, some)
-            yield f"`predict_many`, {size:,} texts", size, partial(model.predict_many, some), *peer
+            yield "`predict_many`", size, partial(model.predict_many, some), *peer
             size, peer = len(series), ("`BagOfWords.transform_many`", partial(words.transform_many, series))
-            yield f"`transform_many`, {size:,} texts", size, partial(selector.transform_many, series), *peer
-        refit = partial(pipeline.fit, texts, labels)
-        yield "A current classifier", len(texts), partial(collection.classifier, k=K), "A refit", refit
+            yield "`transform_many`", size, partial(selector.transform_many, series), *peer
+
+        def current() -> object:
+            collection.add(*pairs[0])
+            return collection.classifier(k=K)
+
+        refit = make_pipeline(SelectKBest(chi2, k=K), MultinomialNB())
+        peer = "A refit on a ready matrix", partial(refit.fit, CountVectorizer().fit_transform(texts), labels)
+        yield "Add a document, select and get a classifier", len(texts), current, *peer
+        yield from commands(url, pipeline, texts)
+
+
+def commands(url: str, pipeline: Any, texts: list[str]) -> Iterator[Contest]:
+    """Whole processes. The peer has its model ready in a file."""
+    (saved := Path(url) / "pipeline.pickle").write_bytes(pickle.dumps(pipeline))
+    ours = "-m", "streamfs", "classify", "--url", url, "-c", "benchmark", "-k", str(K), "--format", "txt"
+    for some in (texts[:1], texts):
+        lines = "".join(" ".join(text.split()) + "\n" for text in some).encode()
+        run = partial(subprocess.run, input=lines, stdout=subprocess.DEVNULL, check=True)
+        peer = "A script with a pickled pipeline", partial(run, [sys.executable, "-c", SCRIPT, saved])
+        yield "`streamfs classify`", len(some), partial(run, [sys.executable, *ours]), *peer
 
 
 def fitting(pairs: Pairs) -> Iterator[Contest]:
@@ -115,16 +140,18 @@ def fitting(pairs: Pairs) -> Iterator[Contest]:
             '`TermSelector("chi2")`': streamfs.sklearn.TermSelector("chi2", K),
             "`SelectKBest(streamfs.sklearn.chi2)`": SelectKBest(streamfs.sklearn.chi2, k=K),
         }.items():
-            yield f"{name}, {len(some):,} rows", len(some), partial(support, selector, *data), *peer
+            yield name, len(some), partial(support, selector, *data), *peer
 
 
 def race(contests: Iterator[Contest]) -> None:
     rows = []
     for job, size, ours, peer, theirs in contests:
-        runs = RUNS if size > 200 else 10 * RUNS
+        runs = 10 * RUNS if 1 < size <= 200 else RUNS
         own, other = best_of(runs, ours), best_of(runs, theirs)
-        rows.append((job, f"{size / own:,.0f}", peer, f"{size / other:,.0f}", f"{other / own:.1f}"))
-    print_table(("Job", "Documents/s", "Peer", "Its documents/s", "Ratio"), rows)
+        rows.append(
+            (job, f"{size:,}", f"{1000 * own:,.2f}", peer, f"{1000 * other:,.2f}", f"{other / own:.1f}")
+        )
+    print_table(("Job", "Documents", "ms", "Peer", "Its ms", "Ratio"), rows)
 
 
 def main() -> None:

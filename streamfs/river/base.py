@@ -42,8 +42,9 @@ class Selecting(base.Transformer):
         if not isinstance(x, Mapping):
             return features.one(x, self.weighting)
         try:
-            "".join(x)
+            "".join(x), sum(x.values())
         except TypeError:
+            checked(x)  # A sample that holds a text would otherwise look like one with no selected term.
             keys = {term_of(key): key for key in x}
             found = features.of_bag({term: x[key] for term, key in keys.items()}, self.weighting)
             return {keys.get(term, term): value for term, value in found.items()}
@@ -57,6 +58,8 @@ class Selecting(base.Transformer):
             return batch.frame(features.many(batch.data.to_list(), self.weighting), list(features.names))
         terms = batch.terms()
         places = [place for place, term in enumerate(terms) if term in features.columns]
+        if not places:
+            batch.matrix()  # It refuses a frame of texts.
         keys = {terms[place]: batch.keys[place] for place in places}
         matrix = features.of_matrix(batch.matrix(places), [terms[at] for at in places], self.weighting)
         return batch.frame(matrix, [keys.get(name, name) for name in features.names])

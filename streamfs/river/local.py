@@ -115,7 +115,7 @@ class TermSelector(Selecting):
             terms = list(map(term_of, documents))
         else:
             terms = list(online.analyser.terms(document))
-        terms = list(dict.fromkeys(terms))
+        terms = [term for term in dict.fromkeys(terms) if term not in online.query.drop]
         return Features(online.analyser, terms, None, [0] * len(terms), 0)
 
 

@@ -109,8 +109,8 @@ def test_rivers_ngrams_keep_their_names():
 
 
 def test_all_terms_pass_only_until_there_is_a_choice():
-    selector = TermSelector(k=1)
-    assert selector.transform_one("oil gas") == {"oil": 1, "gas": 1}
+    selector = TermSelector(k=1, drop=["Coal"])
+    assert selector.transform_one("oil gas coal") == {"oil": 1, "gas": 1}
     assert taught(selector, [("oil", "a"), ("gas", "b")] * 2 + [("oil", "a")]).transform_one("oil gas") == {
         "oil": 1
     }
@@ -205,6 +205,15 @@ def test_a_bad_document_is_refused_and_spoils_nothing(kind, bad):
     with pytest.raises(InvalidDocument):
         model.learn_many(pd.Series(["oil", bad]), pd.Series(["a", "b"]))
     assert model.refresh() == taught(kind(), PAIRS[:50]).refresh()
+
+
+def test_a_text_in_an_unnamed_field_is_refused_and_not_read_as_empty():
+    selector = taught(TermSelector())
+    with pytest.raises(InvalidDocument, match="with on"):
+        selector.transform_one({"body": "grain0"})
+    with pytest.raises(InvalidDocument, match="with on"):
+        selector.transform_many(pd.DataFrame({"body": ["grain0"]}))
+    assert selector.transform_one({"grain0": 2, "crude0": None}) == {"grain0": 2}
 
 
 def test_a_refused_batch_teaches_the_classifier_no_label():
