@@ -3,6 +3,7 @@
 import os
 import ssl
 import threading
+import time
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -26,6 +27,7 @@ except ImportError as error:
 PREFETCH = 10_000
 """Enough to keep counting while a second's acknowledgements wait for the disk."""
 _QUIET_SECONDS = 0.2
+_PROBE_SECONDS = 5.0
 _FAULTS = (faults.AMQPError, AMQPConnectorException, OSError)
 
 
@@ -61,6 +63,7 @@ class _Link:
         self.received: deque[tuple[int, Any, bytes, int]] = deque()
         self.arrived = threading.Event()
         self.consuming = self.cancelled = False
+        self.heard_at = time.monotonic()
 
     def receive(self, _: object, method: Any, properties: Any, body: bytes) -> None:
         self.received.append((method.delivery_tag, properties, body, clock.now()))
@@ -97,7 +100,12 @@ class RabbitMQ:
                 link.channel.add_on_cancel_callback(link.cancel)
                 link.channel.basic_consume(self._queue, link.receive)
                 link.consuming = True
-        link.wait(wait)
+            if link.wait(wait):
+                link.heard_at = time.monotonic()
+            elif time.monotonic() > link.heard_at + _PROBE_SECONDS:
+                # The broker tells no consumer when it deletes a queue that it takes to be down.
+                link.cancelled |= not self._state(link).consumer_count
+                link.heard_at = time.monotonic()
         messages: list[Message] = []
         size = tag = 0
         while link.received and len(messages) < BATCH_MESSAGES and size < BATCH_BYTES:
@@ -108,7 +116,7 @@ class RabbitMQ:
 
     def acknowledge(self, delivery: Delivery) -> None:
         link, tag = delivery.receipt or (None, 0)
-        if link is not None and link is self._link:  # Otherwise the broker has already taken them back.
+        if link is self._link and link is not None:  # Otherwise the broker has already taken them back.
             with self._translated():
                 link.channel.basic_ack(tag, multiple=True)
 
@@ -136,7 +144,10 @@ class RabbitMQ:
         return self._link
 
     def _ready(self, link: _Link) -> int:
-        return int(link.channel.queue_declare(self._queue, passive=True).method.message_count)
+        return int(self._state(link).message_count)
+
+    def _state(self, link: _Link) -> Any:
+        return link.channel.queue_declare(self._queue, passive=True).method
 
     def _message(self, properties: Any, body: bytes, received: int) -> Message:
         if properties.message_id:  # with a checksum, as producers often number theirs from 1 at each start

@@ -67,7 +67,8 @@ class RabbitMQ:
 
     def start(self):
         self._server = self._launch(self._program)
-        wait_until(lambda: self._server.poll() is not None or self._listens(), 180)
+        output = self.folder / "output"  # It listens a little before it is ready.
+        wait_until(lambda: self._server.poll() is not None or b"completed with" in output.read_bytes(), 180)
         assert self._server.poll() is None, "RabbitMQ ended"
 
     def kill(self):
@@ -83,7 +84,8 @@ class RabbitMQ:
         shutil.rmtree(self.folder, ignore_errors=True)
 
     def _launch(self, *command):
-        return subprocess.Popen(command, env=self._environment, stdout=subprocess.DEVNULL, process_group=0)
+        with (self.folder / "output").open("w") as output:
+            return subprocess.Popen(command, env=self._environment, stdout=output, process_group=0)
 
     def _listens(self):
         with socket.socket() as probe:

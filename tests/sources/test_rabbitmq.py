@@ -74,12 +74,15 @@ def test_a_restart_of_the_broker_is_waited_out(collection, rabbitmq, caplog):
         wait_until(lambda: reference.stored(collection) == right, 120)
 
 
-def test_a_queue_that_is_declared_again_is_read_again(collection, amqp_queue, caplog):
+@pytest.mark.parametrize("told", [True, False])
+def test_a_queue_that_is_declared_again_is_read_again(collection, amqp_queue, monkeypatch, told):
+    if not told:
+        monkeypatch.setattr("streamfs.sources.rabbitmq._Link.cancel", lambda *_: None)
+        monkeypatch.setattr("streamfs.sources.rabbitmq._PROBE_SECONDS", 0.5)
     with consuming(collection, amqp_queue.url):
         amqp_queue.send(PAGES)
         wait_until(lambda: collection.stats()["documents"] == 2)
         amqp_queue.channel.queue_delete(amqp_queue.name)
-        wait_until(lambda: "waiting" in caplog.text)
         amqp_queue.channel.queue_declare(amqp_queue.name, durable=True)
         amqp_queue.send(PAGES)
         wait_until(lambda: collection.stats()["documents"] == 4)
