@@ -1,7 +1,8 @@
 import pytest
 
 from streamfs.errors import InvalidDocument
-from streamfs.text.html import DEPTH, extract
+from streamfs.text.html import extract
+from streamfs.text.html_limits import DEPTH
 
 FRAME = """<title>Harvest</title><style>p {{color: red}}</style><script>track()</script>
 <nav><a href=/>Home</a></nav><div class="menu"><a href=/a>About</a></div>
@@ -60,6 +61,34 @@ def test_bytes_are_read_in_their_charset(text, encoding, declared):
 def test_deep_nesting_is_refused(unit):
     with pytest.raises(InvalidDocument, match="nests"):
         extract("".join(unit.format(number) for number in range(50_000)))
+
+
+@pytest.mark.parametrize(
+    "unit",
+    [
+        "<p><div>",
+        "<td><div>",
+        "<span><div></span>",
+        "<b><h1></b>",
+        "<div a='</div>'>",
+        "<x><!</x>",
+        "<template>",
+    ],
+)
+def test_tags_that_only_seem_to_close_others_do_not_hide_nesting(unit):
+    with pytest.raises(InvalidDocument, match="deeper than the limit"):
+        extract(unit * 50_000)
+
+
+def test_a_large_attribute_is_refused_only_if_it_would_be_copied():
+    link = f"<p><a href='{'x' * 1_000_000}'>"
+    assert extract(f"{link}</a>" + "<p>w " * 1000).count("w") == 1000
+    with pytest.raises(InvalidDocument, match="unclosed formatting"):
+        extract(link + "<p>w " * 1000)
+
+
+def test_a_long_script_is_not_taken_for_markup():
+    assert extract(f"<script>{'if (a<b && c>d) f();' * 50_000}</script><p>wheat") == "wheat"
 
 
 def test_a_tag_with_endless_attributes_is_refused():
