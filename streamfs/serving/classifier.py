@@ -67,7 +67,11 @@ class NaiveBayes:
 
     def best_many(self, texts: Iterable[Document], top: int = 1) -> Iterator[dict[str, float]]:
         """For each text, its ``top`` labels with their probabilities, likeliest first."""
-        for joint in self._model.log_joints(self.vocabulary.features.many(texts, self.weighting)):
+        return self.best_of(self.vocabulary.features.many(texts, self.weighting), top)
+
+    def best_of(self, features: Any, top: int = 1) -> Iterator[dict[str, float]]:
+        """The same for the rows of a matrix from ``vocabulary.transform``, in this model's weighting."""
+        for joint in self._model.log_joints(features):
             best = joint.argmax(axis=1)[:, None] if top == 1 else np.argsort(-joint, kind="stable")[:, :top]
             shares = np.take_along_axis(probabilities(joint), best, axis=1)
             for numbers, row in zip(best.tolist(), shares.tolist(), strict=True):
