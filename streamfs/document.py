@@ -50,7 +50,7 @@ def parse(fields: Fields) -> Document:
     if html is not None and (text is None or text == ""):
         return Document(identity, labels, time, html=_sized("html", html, (str, bytes)))
     if text is None:
-        names = ", ".join(str(name) for name in fields) or "none"
+        names = ", ".join(str(name) for name in fields if fields[name] is not None) or "none"
         raise InvalidDocument(f"no content: it needs text, html or tokens, and its fields are: {names:.200}")
     if isinstance(text, bytes):
         text = _utf8("text", text)

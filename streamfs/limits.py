@@ -3,6 +3,12 @@
 MESSAGE_BYTES = 16 << 20
 """One encoded message, file row, text or page."""
 
+CONTAINERS = 1_000_000
+"""Arrays and maps in one msgpack value. Each can take one byte to send, and over 60 in memory."""
+
+EXPANSION = 500
+"""How many times its size a compressed file may grow to, unless it stays small."""
+
 ID_BYTES = 8192
 LABELS = 1000
 """Labels on one document, counting their ancestors in a taxonomy."""

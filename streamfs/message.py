@@ -27,6 +27,26 @@ class Message(NamedTuple):
     """The time of a document that gives none, such as its file's. By default, the arrival."""
 
 
+class Containers:
+    """A hook for msgpack that refuses a value with too many arrays and maps."""
+
+    made = 0
+
+    def __call__(self, container: object) -> object:
+        self.made += 1
+        if self.made > limits.CONTAINERS:
+            raise InvalidDocument(f"it has more than the limit of {limits.CONTAINERS:,} arrays and maps")
+        return container
+
+
+def unpack(data: bytes | bytearray) -> Any:
+    """One msgpack value from outside."""
+    if len(data) <= limits.CONTAINERS:
+        return msgpack.unpackb(data, timestamp=3)
+    counted = Containers()
+    return msgpack.unpackb(data, timestamp=3, list_hook=counted, object_hook=counted)
+
+
 def decode(payload: object) -> Fields:
     """The fields of a payload."""
     if isinstance(payload, bytes):
@@ -34,9 +54,11 @@ def decode(payload: object) -> Fields:
             raise InvalidDocument(f"the message is larger than the limit of {limits.MESSAGE_BYTES >> 20} MiB")
         try:
             if payload and (0x80 <= payload[0] <= 0x8F or payload[0] in (0xDE, 0xDF)):  # a msgpack map
-                payload = msgpack.unpackb(payload, timestamp=3)
+                payload = unpack(payload)
             else:
                 payload = orjson.loads(payload.removeprefix(b"\xef\xbb\xbf"))
+        except InvalidDocument:
+            raise
         except (ValueError, OverflowError, msgpack.UnpackException) as error:
             cause = str(error) or type(error).__name__
             raise InvalidDocument(f"the message is not valid msgpack or JSON: {cause:.200}") from error

@@ -6,8 +6,10 @@ The file is one zstd frame, with a checksum, of msgpack arrays, each led by its 
     ["documents", [[id, time, arrival, position, bucket start, labels, packed terms], ...]]   any number
     ["vocabulary", name, bytes] and ["letter", fields...]                                     any number
     ["end", number of documents and tombstones]
+    ["padding", random bytes]                                                                 anywhere between
 
-Counters are not in it: an import counts them again from the documents.
+Counters are not in it: an import counts them again from the documents. The padding keeps even an export of
+identical pages within the limit on how far a file may expand.
 """
 
 import os
@@ -22,6 +24,7 @@ import zstandard
 
 from streamfs import document, limits
 from streamfs.errors import InvalidFile
+from streamfs.message import Containers
 from streamfs.report import Report
 from streamfs.settings import Settings
 from streamfs.store import catalog, compaction, ledger
@@ -37,6 +40,7 @@ from streamfs.text.bags import from_packed
 VERSION = 1
 Progress = Callable[[int], object] | None
 _LARGEST_RECORD = 16 * limits.MESSAGE_BYTES
+_SMALL = 8 << 20
 _DAMAGE = (zstandard.ZstdError, msgpack.UnpackException, ValueError, TypeError, KeyError, OverflowError)
 
 
@@ -63,9 +67,11 @@ def export(store: Store, file: BinaryIO, progress: Progress = None) -> int:
     compressor, count = zstandard.ZstdCompressor(level=1, write_checksum=True).compressobj(), 0
 
     def write(*record: Any) -> None:
-        file.write(compressor.compress(msgpack.packb(record)))
+        data = msgpack.packb(record)
+        padding = msgpack.packb(["padding", os.urandom(len(data) // (limits.EXPANSION - 50) + 1)])
+        file.write(compressor.compress(padding) + compressor.compress(data))
 
-    write("streamfs", VERSION, store.settings.to_dict())
+    file.write(compressor.compress(msgpack.packb(["streamfs", VERSION, store.settings.to_dict()])))
     for shard in store.shards:
         with Snapshot(store, shard) as snapshot:
             for batch in snapshot.batches():
@@ -126,9 +132,15 @@ def _row(identity: bytes, entry: bytes, width: int) -> tuple[Any, ...]:
 
 def _records(file: BinaryIO, changes: dict[str, int]) -> Iterator[Any]:
     """The settings, then batches, letters and vocabularies. It ends without an error only for a whole file."""
-    source = _Frame(file)
+    source, containers = _Frame(file), Containers()
     unpacker = msgpack.Unpacker(
-        source, max_buffer_size=_LARGEST_RECORD, max_array_len=1 << 20, read_size=1 << 20
+        source,
+        max_buffer_size=_LARGEST_RECORD,
+        max_array_len=1 << 20,
+        max_map_len=100,
+        read_size=1 << 20,
+        list_hook=containers,
+        object_hook=containers,
     )
     name, count = getattr(file, "name", "the file"), 0
     try:
@@ -146,6 +158,9 @@ def _records(file: BinaryIO, changes: dict[str, int]) -> Iterator[Any]:
     yield settings
     try:
         for kind, *fields in unpacker:
+            containers.made = 0
+            if kind == "padding":
+                continue
             if kind == "documents":
                 count += len(fields[0])
                 yield _batch(fields[0], old.bucket, settings.bucket)
@@ -159,7 +174,8 @@ def _records(file: BinaryIO, changes: dict[str, int]) -> Iterator[Any]:
             else:
                 break
     except _DAMAGE as error:
-        raise InvalidFile(f"{name} is damaged, so nothing was imported: {error}") from error
+        cause = str(error) or type(error).__name__
+        raise InvalidFile(f"{name} is damaged, so nothing was imported: {cause}") from error
     raise InvalidFile(f"{name} is cut short, so nothing was imported")
 
 
@@ -185,7 +201,7 @@ class _Frame:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._stream = file, zstandard.ZstdDecompressor().decompressobj()
-        self._data = memoryview(b"")
+        self._data, self._taken, self._given = memoryview(b""), 0, 0
 
     @property
     def complete(self) -> bool:
@@ -193,7 +209,10 @@ class _Frame:
 
     def read(self, size: int) -> bytes:
         # Small reads, since zstd can expand 30,000 times.
-        while not self._data and not self._stream.eof and (compressed := self._file.read(4096)):
+        while not self._data and not self._stream.eof and (compressed := self._file.read(1024)):
             self._data = memoryview(self._stream.decompress(compressed))
+            self._taken, self._given = self._taken + len(compressed), self._given + len(self._data)
+            if self._given > _SMALL + limits.EXPANSION * self._taken:
+                raise ValueError(f"it expands past the limit of {limits.EXPANSION} times its size")
         part, self._data = self._data[:size], self._data[size:]
         return bytes(part)

@@ -144,3 +144,11 @@ def test_an_export_of_each_format_opens(make_collection):
         collection = make_collection()
         collection.restore(FIXTURES / f"export-{version}.streamfs")
         check_fixture(collection)
+
+
+def test_an_export_of_identical_pages_stays_within_the_limit_on_expansion(collection, make_collection):
+    page = " ".join(f"term{number}" for number in range(8000))
+    collection.add_many({"text": page, "label": "same", "id": number} for number in range(500))
+    file, copy = io.BytesIO(), make_collection()
+    collection.export(file)
+    assert copy.restore(io.BytesIO(file.getvalue())).added == 500
