@@ -1,6 +1,7 @@
 """What every source hands over: one undecoded document, and where and when it arrived."""
 
 from collections.abc import Mapping
+from io import BytesIO
 from typing import Any, NamedTuple
 
 import msgpack
@@ -10,6 +11,7 @@ from streamfs import limits
 from streamfs.errors import InvalidDocument
 
 Fields = Mapping[str, Any]
+_SMALL = 16 << 10
 
 
 class Message(NamedTuple):
@@ -41,8 +43,10 @@ class Containers:
 
 def unpack(data: bytes | bytearray) -> Any:
     """One msgpack value from outside."""
-    if len(data) <= limits.CONTAINERS:
+    if len(data) <= _SMALL:
         return msgpack.unpackb(data, timestamp=3)
+    # A list is given room for the length that it claims, so see first that it is whole.
+    msgpack.Unpacker(BytesIO(data)).skip()
     counted = Containers()
     return msgpack.unpackb(data, timestamp=3, list_hook=counted, object_hook=counted)
 

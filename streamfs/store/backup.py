@@ -131,7 +131,7 @@ def _row(identity: bytes, entry: bytes, width: int) -> tuple[Any, ...]:
 
 
 def _records(file: BinaryIO, changes: dict[str, int]) -> Iterator[Any]:
-    """The settings, then batches, letters and vocabularies. It ends without an error only for a whole file."""
+    """The settings, then batches, letters and vocabularies. Only a whole file ends without an error."""
     source, containers = _Frame(file), Containers()
     unpacker = msgpack.Unpacker(
         source,
@@ -142,7 +142,7 @@ def _records(file: BinaryIO, changes: dict[str, int]) -> Iterator[Any]:
         list_hook=containers,
         object_hook=containers,
     )
-    name, count = getattr(file, "name", "the file"), 0
+    name, count = source.name, 0
     try:
         kind, version, stored = next(unpacker)
         if kind != "streamfs":
@@ -201,6 +201,7 @@ class _Frame:
 
     def __init__(self, file: BinaryIO) -> None:
         self._file, self._stream = file, zstandard.ZstdDecompressor().decompressobj()
+        self.name = getattr(file, "name", "the file")
         self._data, self._taken, self._given = memoryview(b""), 0, 0
 
     @property
@@ -213,6 +214,6 @@ class _Frame:
             self._data = memoryview(self._stream.decompress(compressed))
             self._taken, self._given = self._taken + len(compressed), self._given + len(self._data)
             if self._given > _SMALL + limits.EXPANSION * self._taken:
-                raise ValueError(f"it expands past the limit of {limits.EXPANSION} times its size")
+                raise InvalidFile(f"{self.name} expands past the limit of {limits.EXPANSION} times its size")
         part, self._data = self._data[:size], self._data[size:]
         return bytes(part)
