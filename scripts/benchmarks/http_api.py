@@ -26,6 +26,7 @@ from harness import load, print_table, resident, seconds, server
 
 import streamfs
 from streamfs.monitor.prometheus import exposition
+from streamfs.store import catalog
 from streamfs.web.wire import BODY_BYTES, JSON, LINES, MSGPACK
 
 Documents = list[dict[str, Any]]
@@ -146,7 +147,7 @@ def routes(documents: Documents) -> None:
         for route in ("GET /health", "GET /openapi.json", "GET /"):
             row(route, lambda: None)
         for route in ("GET /ready", "GET /collections"):
-            row(route, lambda: streamfs.store.catalog.names(ours.server))
+            row(route, lambda: catalog.names(ours.server))
         row("GET /metrics", lambda: exposition(ours.server))
         row("GET ~/status", ours.status)
         row("GET ~/stats", ours.stats)
@@ -162,9 +163,10 @@ def routes(documents: Documents) -> None:
             headers=f"if-none-match: {ranked.version}\r\n",
         )
         row("GET ~/vocabulary?stored=live", lambda: ours.vocabularies().load("live"))
-        for query in ("k=1000&max_age=60", "k=1000", "stored=live"):
-            row(f"POST ~/transform?{query}", lambda: ranked.transform(text), text)
-            row(f"POST ~/classify?{query}", lambda: model.predict_proba(text), text)
+        for route, call in (("transform", ranked.transform), ("classify", model.predict_proba)):
+            row(f"POST ~/{route}?k=1000&max_age=60", partial(call, text), text)
+            for query in ("k=1000", "stored=live"):
+                row(f"POST ~/{route}?{query}", lambda call=call: (ours.server.call("PING"), call(text)), text)
         row("POST ~/transform?k=1000", lambda: ranked.transform(texts), texts, "1,000 texts")
         row("POST ~/classify?k=1000", lambda: model.predict_proba_many(texts), texts, "1,000 texts")
         for route in ("GET ~/rank?k=1000", "GET ~/vocabulary?k=1000"):
@@ -173,7 +175,8 @@ def routes(documents: Documents) -> None:
         row("DELETE ~/documents?id=none", lambda: ours.delete("none"))
         row("POST ~/documents", write, {"text": text, "labels": fresh[0]["labels"]})
         row("POST ~/documents", lambda: ours.add_many(fresh), fresh, "1,000 documents")
-    print("The floor is a round trip to an empty ASGI application on uvicorn, plus the library call.\n")
+    print("The floor is a round trip to an empty ASGI application on uvicorn, plus the library call.")
+    print("For one text with no max_age, it also has the round trip to Redis that a fresh answer needs.\n")
     print_table(("Route", "ms", "Floor, ms", "Ratio"), rows)
 
 

@@ -26,6 +26,7 @@ MOST_DOCUMENTS = 100_000
 MOST_TEXTS = 10_000
 _IGNORED = set(document.FIELDS) - {"text", "html", "tokens"}
 _FEW = 8
+_SHORT = 8192  # bytes of one text, which take less time to answer than to hand to a thread
 _Row = dict[str, Any]
 
 
@@ -80,7 +81,8 @@ async def transform(call: Call) -> Response:
     served, options = await call.open(), call.options
     weighting, max_age = options.pop("weighting", "counts"), options.pop("max_age", 0)
     found = await served.shared(
-        ("transform", given.key_of(options)), lambda: results.vocabulary(served.collection, options, _ready)
+        ("transform", given.key_of(options)),
+        lambda: results.vocabulary(served.collection, options, results.ready),
     ).fresh(max_age)
 
     def rows(contents: list[Content]) -> Iterable[_Row]:
@@ -92,12 +94,6 @@ async def transform(call: Call) -> Response:
         return ({"features": dict(zip(terms[a:b], values[a:b], strict=True))} for a, b in pairwise(ends))
 
     return await _answer(call, found, rows)
-
-
-def _ready(found: Vocabulary) -> Vocabulary:
-    """Do what the first text would, here on a thread."""
-    found.features.one(found.version, "tfidf")
-    return found
 
 
 @routes.add(
@@ -129,20 +125,24 @@ def _verdicts(model: "NaiveBayes", top: int, contents: list[Content]) -> Iterato
         bests = [dict(pairs[:top]) for pairs in ranked]
         sizes = [len(features.one(one)) for one in contents]
     else:
-        bests, sizes = list(model.best_many(contents, top)), features.many(contents).getnnz(1).tolist()
+        matrix = features.many(contents, model.weighting)
+        bests, sizes = list(model.best_of(matrix, top)), matrix.getnnz(1).tolist()
     for best, size in zip(bests, sizes, strict=True):
         yield {"label": next(iter(best)), "probabilities": best, "terms": size}
 
 
 async def _answer(call: Call, found: Vocabulary, rows: Callable[[list[Content]], Iterable[_Row]]) -> Response:
-    def work() -> Response:
-        items, single = wire.items(call.request, call.body, MOST_TEXTS, plain=True)
+    parse = partial(wire.items, call.request, call.body, MOST_TEXTS, plain=True)
+
+    def work(items: list[Any], single: bool) -> Response:
         answers = list(rows([_content(item, None if single else at) for at, item in enumerate(items)]))
         return wire.respond(
             call.request, {"version": found.version, **(answers[0] if single else {"results": answers})}
         )
 
-    return await to_thread.run_sync(work, abandon_on_cancel=True)
+    if len(call.body) <= _SHORT and (parsed := parse())[1]:
+        return work(*parsed)
+    return await to_thread.run_sync(lambda: work(*parse()), abandon_on_cancel=True)
 
 
 def _content(item: object, index: int | None) -> Content:

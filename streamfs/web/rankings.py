@@ -30,7 +30,7 @@ async def vocabulary(call: Call) -> Response:
     """A vocabulary, as a file that transforms texts with no server.
 
     Its ETag is its version. With If-None-Match, the answer is 304 while the terms and their order are the
-    same, and a change may take a second to show.
+    same, and a change may take two seconds to show.
     """
     served, request = await call.open(), call.request
     kind, wait = wire.accepted(request), call.options.pop("wait", 0)

@@ -52,7 +52,7 @@ def classifier(collection: Collection, options: Options) -> "Callable[[], NaiveB
 
     def build() -> "NaiveBayes":
         model = collection.classifier(**(options if "stored" in options else bounded(options)))
-        check_size(len(model.vocabulary))
+        check_size(len(ready(model.vocabulary)))
         return model
 
     def find() -> "NaiveBayes":
@@ -60,6 +60,12 @@ def classifier(collection: Collection, options: Options) -> "Callable[[], NaiveB
         return last.of_counts(collection, options, build, saved)
 
     return find
+
+
+def ready(found: Vocabulary) -> Vocabulary:
+    """Do now, on a thread, what the first text would do on the event loop."""
+    found.features.one(found.version, "tfidf")
+    return found
 
 
 def bounded(options: Options) -> Options:

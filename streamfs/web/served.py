@@ -45,6 +45,7 @@ class Shared(Generic[_Value]):
         self._find, self._threads = find, threads
         self._value: _Value
         self._began = self._stands_until = float("-inf")
+        self._stands_for = 0.0
         self._finding: asyncio.Task[Exception | None] | None = None
         self._polling: asyncio.Task[None] | None = None
         self._waiters = 0
@@ -60,10 +61,13 @@ class Shared(Generic[_Value]):
         """For clients that poll. Under ingest the counts differ at every request, and the terms seldom do.
 
         A result stands for nine times as long as it took to find, and at most a second, so that polling
-        takes a tenth of a core.
+        takes a tenth of a core. For as long again it is still given out while the next is being found.
         """
-        if time.monotonic() >= self._stands_until:
+        overdue = time.monotonic() - self._stands_until
+        if overdue >= self._stands_for:
             await self._update()
+        elif overdue >= 0:
+            self._begin()
         return self._value
 
     async def wait_while(self, same: Callable[[_Value], bool], seconds: float) -> None:
@@ -81,9 +85,12 @@ class Shared(Generic[_Value]):
             while self._waiters and same(await self.recent()):
                 await asyncio.sleep(_POLL)
 
-    async def _update(self) -> None:
+    def _begin(self) -> "asyncio.Task[Exception | None]":
         self._finding = self._finding or asyncio.create_task(self._search())
-        if error := await asyncio.shield(self._finding):
+        return self._finding
+
+    async def _update(self) -> None:
+        if error := await asyncio.shield(self._begin()):
             raise error
 
     async def _search(self) -> Exception | None:
@@ -96,7 +103,8 @@ class Shared(Generic[_Value]):
         finally:
             self._finding = None
         ended = time.monotonic()
-        self._began, self._stands_until = began, ended + min(9 * (ended - began), 1)
+        self._stands_for = min(9 * (ended - began), 1)
+        self._began, self._stands_until = began, ended + self._stands_for
         return None
 
 

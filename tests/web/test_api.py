@@ -93,7 +93,8 @@ def test_history_status_and_names(api, client, news):
 @pytest.mark.parametrize("copies", [1, 30])
 def test_many_texts_give_what_each_gives_alone(api, news, weighting, copies):
     texts = ["wheat wheat crude", {"tokens": ["barrel"]}, {"html": "<p>harvest</p>", "time": "soon"}, ""]
-    for route, field in ((f"transform?weighting={weighting}", "features"), ("classify", "probabilities")):
+    classify = "classify?weighting=binary" if weighting == "binary" else "classify"
+    for route, field in ((f"transform?weighting={weighting}", "features"), (classify, "probabilities")):
         alone = [ok(api.post(route, json=text)) for text in texts]
         together = ok(api.post(route, json=texts * copies))["results"]
         assert [row[field] for row in together] == [pytest.approx(row[field]) for row in alone] * copies

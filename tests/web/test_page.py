@@ -223,6 +223,7 @@ def test_a_queue_with_no_worker_is_pointed_out(visit, news):
     page = visit(collection=news.name)
     expect(page.locator("#lag")).to_have_text("5")
     expect(page.locator("#stalled")).to_be_visible()
+    expect(page.locator("#stalled code")).to_have_text(f"streamfs consume -c {news.name}")
     news.consume(until_idle=True)
     expect(page.locator("#stalled")).to_be_hidden()
     expect(page.locator("#scope")).to_contain_text("13 documents")

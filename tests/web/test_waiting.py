@@ -1,8 +1,10 @@
 """ETags, waiting for a change, and requests that run side by side."""
 
 import asyncio
+import itertools
 import threading
 from concurrent.futures import ThreadPoolExecutor, wait
+from types import SimpleNamespace
 
 import pytest
 
@@ -107,6 +109,26 @@ def test_latecomers_share_the_next_search_and_not_the_one_under_way():
         return await asyncio.gather(first, *late)
 
     assert asyncio.run(ask()) == [1] + [2] * 20
+
+
+def test_pollers_get_the_last_result_while_the_next_is_found_but_never_an_old_one(monkeypatch):
+    clock = SimpleNamespace(now=0, monotonic=lambda: clock.now)
+    monkeypatch.setattr("streamfs.web.served.time", clock)
+    searches = itertools.count(1)
+
+    def find():
+        clock.now += 0.2
+        return next(searches)
+
+    async def poll():
+        shared, seen = Shared(find), []
+        for pause in (0, 0.5, 1, 0.5, 3):
+            clock.now += pause
+            seen.append(await shared.recent())
+            await asyncio.gather(*asyncio.all_tasks() - {asyncio.current_task()})
+        return seen
+
+    assert asyncio.run(poll()) == [1, 1, 1, 2, 3]
 
 
 def test_collections_and_results_are_forgotten_past_a_limit(collection):

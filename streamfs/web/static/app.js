@@ -29,11 +29,15 @@ function show(part, state = "Live") {
   $("lost").hidden = true;
 }
 
-function showEmpty(title) {
+/** A command that people will copy. The collection's name may come from a link. */
+function command(words) {
   const name = chosen("collection");
-  $("empty-title").replaceChildren(foreign(title));
-  // The name may come from a link, and this is a command that people will copy.
-  $("empty-command").textContent = `streamfs ingest FILE${/^[\p{L}\p{N}_.-]+$/u.test(name) ? ` -c ${name}` : ""}`;
+  return `streamfs ${words}${/^[\p{L}\p{N}_.-]+$/u.test(name) ? ` -c ${name}` : ""}`;
+}
+
+function showEmpty(title) {
+  draw($("empty-title"), title, foreign);
+  draw($("empty-command"), command("ingest FILE"), String);
   show("#empty");
 }
 
@@ -76,6 +80,7 @@ function showStatus({ writes, queue, workers, dead_letters: dead, memory }) {
   const stalled = !workers.length && queue.waiting + queue.pending;
   Object.assign($("workers"), { textContent: whole(workers.length), className: stalled ? "warn" : "" });
   $("stalled").hidden = !stalled;
+  draw($("stalled-command"), command("consume"), String);
   Object.assign($("dead-count"), { textContent: whole(dead), className: dead ? "warn" : "" });
   $("memory").replaceChildren(bytes(memory.used), el("small", {}, memory.limit ? ` of ${bytes(memory.limit)}` : ""));
 }
