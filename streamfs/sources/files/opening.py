@@ -19,9 +19,8 @@ from streamfs import limits
 from streamfs.errors import InvalidDocument, InvalidFile
 from streamfs.sources.files.options import FileOptions
 
-EXPANSION = 500
 EXPANSION_FROM = 64 << 20
-"""A compressed file is refused once it has grown past this size, and to EXPANSION times what was read."""
+"""A compressed file is refused once it has grown past this size, and to its limit of expansion."""
 
 ROW_COST = 64
 """What a line or value adds to that size. Millions of short ones take far longer than their bytes suggest."""
@@ -56,7 +55,7 @@ def not_text(options: FileOptions) -> str:
 
 
 def expands(packed: int, unpacked: int) -> bool:
-    return unpacked > max(EXPANSION_FROM, EXPANSION * packed)
+    return unpacked > max(EXPANSION_FROM, limits.EXPANSION * packed)
 
 
 def printable(path: str | Path) -> str:
@@ -94,7 +93,7 @@ class Input:
 
     def check_expansion(self, packed: int, unpacked: int, advice: str = "save it as CSV") -> None:
         if expands(packed, unpacked):
-            raise self.error(f"it expands past the limit of {EXPANSION} times its size: {advice}")
+            raise self.error(f"it expands past the limit of {limits.EXPANSION} times its size: {advice}")
 
     @contextmanager
     def open(self) -> Iterator[tuple[str, io.BufferedReader]]:
@@ -135,7 +134,9 @@ class Input:
         """Refuse a file that expands hugely from its start before any of its rows is counted."""
         if self.path and not self.live:
             with suppress(EOFError, *_DAMAGE), self.path.open("rb") as file:  # Reading it reports those.
-                for _ in self.again()._unpacked(io.BytesIO(file.read(2 * EXPANSION_FROM // EXPANSION))):
+                for _ in self.again()._unpacked(
+                    io.BytesIO(file.read(2 * EXPANSION_FROM // limits.EXPANSION))
+                ):
                     pass
 
     @contextmanager

@@ -5,18 +5,15 @@ import json
 import re
 from functools import partial
 from io import BufferedReader
-from itertools import count
 
 import msgpack
 import orjson
 
 from streamfs import limits
 from streamfs.errors import InvalidDocument
+from streamfs.message import unpack
 from streamfs.sources.files.columns import CONTENT, normal
 from streamfs.sources.files.opening import REMARK, REMARKS, Input, Rows, not_text, too_large
-
-CONTAINERS = 1_000_000
-"""Arrays and maps in one msgpack row. Each can take one byte in the file, and over 60 in memory."""
 
 _CHUNK = 1 << 16
 _REMARK = re.compile(REMARK)
@@ -161,16 +158,7 @@ def msgpack_values(source: Input, stream: BufferedReader) -> Rows:
 
 def _unpacked(data: bytearray) -> object:
     try:
-        if len(data) <= CONTAINERS:
-            return msgpack.unpackb(data, timestamp=3)
-        made = count(1)
-
-        def counted(container: object) -> object:
-            if next(made) > CONTAINERS:
-                raise InvalidDocument(f"the row has more than the limit of {CONTAINERS:,} arrays and maps")
-            return container
-
-        return msgpack.unpackb(data, timestamp=3, list_hook=counted, object_hook=counted)
+        return unpack(data)
     except InvalidDocument as error:
         return error.with_traceback(None)
     except (ValueError, OverflowError, TypeError) as error:
