@@ -262,19 +262,19 @@ def dashboard(documents: Documents) -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         for name, together in SETUPS.items():
             rates: dict[bool, list[float]] = {False: [], True: []}
-            for is_open in (False, True, True, False, False, True):
+            for is_open in (False, True, True, False):
                 with ingesting(documents, together) as (port, writes), browser.new_page() as page:
                     if is_open:
                         page.goto(f"http://127.0.0.1:{port}/")
                         page.wait_for_selector("#changes *")
                     first, start = writes(), time.perf_counter()
-                    time.sleep(10)
+                    time.sleep(20)
                     rates[is_open].append((writes() - first) / (time.perf_counter() - start))
                     assert not is_open or page.text_content("#state") == "Live"
             slowed = 1 - statistics.mean(rates[True]) / statistics.mean(rates[False])
             runs = (", ".join(f"{rate:,.0f}" for rate in some) for some in rates.values())
             rows.append((name, *runs, f"{slowed:.1%}"))
-    print("Documents/s in runs of ten seconds. The browser is on the same machine.\n")
+    print("Documents/s in runs of 20 seconds. The browser is on the same machine.\n")
     print_table(("", "No dashboard", "Dashboard open", "Slower by"), rows)
 
 

@@ -4,7 +4,7 @@ import asyncio
 import re
 from collections.abc import Iterator, Mapping
 from io import BytesIO
-from itertools import count, islice
+from itertools import islice
 from typing import Any
 
 import msgpack
@@ -13,12 +13,15 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect, Request
 from starlette.responses import Response
 
+from streamfs.errors import InvalidDocument
+from streamfs.limits import CONTAINERS
+from streamfs.message import Containers
+
 JSON, LINES, MSGPACK = "application/json", "application/x-ndjson", "application/msgpack"
 PLAIN = "text/plain"
 BODY_BYTES = 32 << 20
 BODY_SECONDS = 120
-CONTAINERS = 2_000_000
-"""Lists and objects in a body. Each takes a byte or two to send, and some sixty to hold."""
+_CROWDED = f"the body has more than the limit of {CONTAINERS:,} lists and objects: split it"
 _CAUSES = {msgpack.StackError: "it is nested too deeply", msgpack.FormatError: "a byte starts no value"}
 HEADERS = {"cache-control": "no-store", "x-content-type-options": "nosniff"}
 
@@ -56,8 +59,8 @@ def items(request: Request, body: bytes, most: int, plain: bool = False) -> tupl
     kind = request.headers.get("content-type", "").lower()
     if plain and kind.startswith(PLAIN):
         return [{"text": body}], True
-    if "msgpack" not in kind and len(body) > CONTAINERS:
-        _check_containers(body.count(b"[") + body.count(b"{"))
+    if "msgpack" not in kind and len(body) > CONTAINERS and body.count(b"[") + body.count(b"{") > CONTAINERS:
+        raise HTTPException(413, _CROWDED)
     if "ndjson" in kind or "jsonl" in kind:
         found, single = [line[0] for line in islice(re.finditer(rb"\S.*", body), most + 1)], False
     else:
@@ -66,6 +69,8 @@ def items(request: Request, body: bytes, most: int, plain: bool = False) -> tupl
                 found = list(islice(_unpack(body), most + 1))
             else:
                 found = [orjson.loads(body.removeprefix(b"\xef\xbb\xbf"))]
+        except InvalidDocument as error:
+            raise HTTPException(413, _CROWDED) from error
         except (ValueError, OverflowError, msgpack.UnpackException) as error:
             name = "msgpack" if "msgpack" in kind else f"JSON (for JSON lines, send the type {LINES})"
             cause = str(error) or _CAUSES.get(type(error), type(error).__name__)
@@ -96,24 +101,11 @@ def encode(value: Any, kind: str) -> bytes:
     return orjson.dumps(value, option=orjson.OPT_APPEND_NEWLINE)
 
 
-def _check_containers(number: int) -> None:
-    if number > CONTAINERS:
-        raise HTTPException(
-            413, f"the body has more than the limit of {CONTAINERS:,} lists and objects: split it"
-        )
-
-
 def _unpack(body: bytes) -> Iterator[Any]:
-    made = count(1)
-
-    def counted(container: object) -> object:
-        _check_containers(next(made))
-        return container
-
     def refuse(code: int, _: bytes) -> None:
         raise ValueError(f"it holds the extension type {code}")
 
-    scout = msgpack.Unpacker(BytesIO(body))
+    scout, counted = msgpack.Unpacker(BytesIO(body)), Containers()
     unpacker = msgpack.Unpacker(
         BytesIO(body), timestamp=3, list_hook=counted, object_hook=counted, ext_hook=refuse
     )

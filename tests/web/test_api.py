@@ -4,6 +4,7 @@ import msgpack
 import pytest
 
 from streamfs import Vocabulary
+from streamfs.limits import CONTAINERS
 from streamfs.web import documents, results, wire
 
 SPANS = [{}, {"window": "2d"}, {"half_life": "1d"}, {"until": "2020-01-02"}]
@@ -198,10 +199,10 @@ def test_bodies_and_rankings_are_bounded(api, news, monkeypatch):
     ("kind", "body", "status", "words"),
     [
         (wire.JSON, b"[" * 100_000, 400, "not valid JSON"),
-        (wire.JSON, b"[" + b"[]," * wire.CONTAINERS + b"0]", 413, "lists and objects"),
-        (wire.LINES, b'{"a": [' + b"{}," * wire.CONTAINERS + b"0]}", 413, "lists and objects"),
+        (wire.JSON, b"[" + b"[]," * CONTAINERS + b"0]", 413, "lists and objects"),
+        (wire.LINES, b'{"a": [' + b"{}," * CONTAINERS + b"0]}", 413, "lists and objects"),
         (wire.MSGPACK, b"\x91" * 100_000, 400, "nested too deeply"),
-        (wire.MSGPACK, msgpack.packb({"a": [{}] * wire.CONTAINERS}), 413, "lists and objects"),
+        (wire.MSGPACK, msgpack.packb({"a": [{}] * CONTAINERS}), 413, "lists and objects"),
         (wire.MSGPACK, b"\xdd\x00\x01\x00\x00" * 500 + bytes(1 << 16), 400, "cut short"),
         (wire.MSGPACK, msgpack.packb([msgpack.ExtType(7, b"")]), 400, "extension type 7"),
         (wire.MSGPACK, b"", 400, "cut short"),
