@@ -74,9 +74,19 @@ def test_the_dockerfile():
     with (DEPLOY / "Dockerfile").open("rb") as file:
         steps = [(step["instruction"], step["value"]) for step in DockerfileParser(fileobj=file).structure]
     last = dict(steps)
-    assert {name for name, _ in steps} == set(
-        ["COMMENT", "FROM", "ARG", "WORKDIR", "COPY", "RUN", "ENV", "USER", "EXPOSE", "ENTRYPOINT", "CMD"]
-    )
+    assert {name for name, _ in steps} == {
+        "COMMENT",
+        "FROM",
+        "ARG",
+        "WORKDIR",
+        "COPY",
+        "RUN",
+        "ENV",
+        "USER",
+        "EXPOSE",
+        "ENTRYPOINT",
+        "CMD",
+    }
     assert int(last["USER"].partition(":")[0]) > 0
     assert json.loads(last["ENTRYPOINT"]) == list(PROJECT["scripts"])
     assert str(parsed(json.loads(last["CMD"]))["port"]) in last["EXPOSE"].split()

@@ -36,7 +36,8 @@ from sklearn.feature_extraction.text import CountVectorizer
 from sklearn.feature_selection import chi2
 rows = list(map(json.loads, open(sys.argv[1])))
 words = {"analyzer": rjieba.cut} if sys.argv[2] == "True" else {"stop_words": "english"}
-chi2(CountVectorizer(**words).fit_transform([row["text"] for row in rows]), [row["labels"][0] for row in rows])
+matrix = CountVectorizer(**words).fit_transform([row["text"] for row in rows])
+chi2(matrix, [row["labels"][0] for row in rows])
 """
 
 

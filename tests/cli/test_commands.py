@@ -126,7 +126,7 @@ def test_progress_shows_on_a_terminal(command, collection):
 def test_help_and_rank_load_nothing_heavy(filled):
     code = (
         "import sys\nfrom streamfs.cli import main\ntry: main(sys.argv[1:])\n"
-        "finally: print(*{'numba', 'scipy', 'river', 'starlette'} & set(sys.modules), end='', file=sys.stderr)"
+        "finally: print(*{'numba', 'scipy', 'river', 'starlette'} & {*sys.modules}, end='', file=sys.stderr)"
     )
     for words in (["--help"], ["rank", "--url", filled.server.url, "-c", filled.name]):
         assert (
