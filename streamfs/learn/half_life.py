@@ -67,5 +67,6 @@ def choose(
     parts = steps(max(len(documents) - TESTED * step, len(documents) // 2), len(documents), step)
     runs = [replay(documents, classes, method, classifier, parts, life) for life in lives]
     errors = np.array([[marks.errors for marks in run] for run in runs])
-    rates = errors.sum(1) / sum(marks.documents for marks in runs[0])
-    return lives[best(errors)], dict(zip(lives, rates.tolist(), strict=True))
+    tested = sum(marks.documents for marks in runs[0])
+    rates = [max(1 - sum(marks.right for marks in run) / tested, 0.0) for run in runs]
+    return lives[best(errors)], dict(zip(lives, rates, strict=True))

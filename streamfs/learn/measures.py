@@ -4,9 +4,12 @@ from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
+from scipy.special import expit
 
 from streamfs.arrays import Array, Floats
 from streamfs.select.documents import Matrix
+
+_SURE = 1e300
 
 
 class Measures(NamedTuple):
@@ -25,6 +28,8 @@ class Marks:
     def __init__(self, classes: int) -> None:
         self._hits, self._true, self._given = np.zeros((3, classes))
         self.documents = self.right = self._precision = 0.0
+        self.errors = 0.0
+        """Expected from the margins, so a close call is about half an error. It is steadier than a count."""
 
     def add(self, scores: Iterable[Floats], truth: Matrix, weights: Floats) -> "Marks":
         start = 0
@@ -37,10 +42,6 @@ class Marks:
     def merge(self, other: "Marks") -> None:
         for name, value in vars(other).items():
             setattr(self, name, getattr(self, name) + value)
-
-    @property
-    def errors(self) -> float:
-        return self.documents - self.right
 
     def measures(self) -> Measures:
         both, total = self._true + self._given, self.documents or 1
@@ -58,6 +59,9 @@ class Marks:
         self._true += weights @ truth
         self.documents += float(weights.sum())
         self.right += float(weights @ ranked[:, 0])
+        finite = np.clip(scores, -_SURE, _SURE)
+        margins = np.where(truth, finite, -_SURE).max(1) - np.where(truth, -_SURE, finite).max(1)
+        self.errors += float(weights @ expit(-margins))
 
         # At each of a document's labels: the best precision from there on, for the recalls that it reaches.
         found = ranked.cumsum(1)

@@ -2,11 +2,13 @@ import random
 
 import numpy as np
 import pytest
+from scipy import sparse
 from sklearn.svm import LinearSVC
 from sklearn.tree import DecisionTreeClassifier
 
 from streamfs import InvalidOption
 from streamfs.learn import half_life
+from streamfs.learn.measures import Marks
 
 
 @pytest.fixture
@@ -103,6 +105,12 @@ def test_one_bucket_leaves_no_half_life_to_choose(collection, topics):
 )
 def test_the_half_life_is_the_middle_of_those_that_lately_did_best(errors, place):
     assert half_life.best(np.array(errors)) == place
+
+
+def test_a_close_call_is_half_an_error():
+    scores = np.array([[0, 0], [np.log(3), 0], [-np.inf, np.inf], [np.inf, -np.inf], [-np.inf, -np.inf]])
+    marks = Marks(2).add([scores], sparse.csr_array([[1, 0]] * 5), np.ones(5))
+    assert marks.errors == pytest.approx(0.5 + 0.25 + 1 + 0 + 0.5)
 
 
 def test_k_auto_is_not_drawn_to_terms_that_only_match_near_copies(collection, topics):
