@@ -42,15 +42,19 @@ class Fold:
         self._sizes = [column[2] for column in self.columns]
         self._signs, self._scratch = np.ones(len(self.columns), np.int64), _scratch(lexicon)
 
-    def sum(self, columns: Iterable[int], bucket: int) -> Table:
-        """These columns, by their position in ``columns``, summed for each label into one bucket."""
+    def sum(self, columns: Iterable[int], bucket: int | None) -> Table:
+        """Columns, by their position in ``columns``, summed for each label into a bucket, or their own."""
         groups: defaultdict[tuple[int, str], list[int]] = defaultdict(list)
         for column in columns:
-            groups[bucket, self.columns[column][1]].append(column)
+            own, label = self.columns[column][:2]
+            groups[own if bucket is None else bucket, label].append(column)
         return _sum(self._arrays, groups, self._signs, self._sizes, self._scratch)
 
     def total(self) -> Table:
         return self.sum(range(len(self.columns)), 0)
+
+    def merged(self) -> Table:
+        return self.sum(range(len(self.columns)), None)
 
     def buckets(self, first: int = 0) -> dict[int, list[int]]:
         """The positions of the columns from ``first`` on, by bucket."""

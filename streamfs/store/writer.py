@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from streamfs import clock, limits
 from streamfs.counts.table import Table
+from streamfs.counts.tally import Fold
 from streamfs.report import Report
 from streamfs.store import ledger
 from streamfs.store.batch import Batch, count_entries
@@ -107,8 +108,12 @@ class Writer:
                     half = len(ids) // 2
                     first = self._commit(shard, ids[:half], versions[:half])
                     return first.merge(self._commit(shard, ids[half:], versions[half:]))
-                signs = [1] * len(plan.added) + [-1] * len(plan.subtracted)
-                delta = count_entries(changed, signs, settings.hierarchy) if changed else None
+                if all_new and len(plan.added) == len(ids) > _OPTIMISTIC:  # Their counts are ready.
+                    old = count_entries(plan.subtracted, [-1] * len(plan.subtracted), settings.hierarchy)
+                    delta = Fold([all_new, old]).merged()
+                else:
+                    signs = [1] * len(plan.added) + [-1] * len(plan.subtracted)
+                    delta = count_entries(changed, signs, settings.hierarchy) if changed else None
 
             nonce = os.urandom(ledger.NONCE)
             pairs = ids + ids

@@ -146,3 +146,18 @@ def test_removing_a_new_document_leaves_the_tiny_weight_of_an_old_one(collection
     assert reference.stored(collection, half_life="1d")["x", "a"] == [1, 1]
     collection.delete("new")
     assert reference.stored(collection, half_life="1d")["x", "a"] == [2.0**-99] * 2
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_recrawling_whole_batches_gives_the_counts_of_a_recount(make_collection, seed):
+    chance, collection, latest = random.Random(seed), make_collection(hierarchy="/"), {}
+    for visit in range(4):
+        pages = reference.generate(chance, 30, TREE, terms=25)
+        for identity, page in zip(chance.sample(range(40), 30), pages, strict=True):
+            latest[identity] = page
+            page.update(id=identity, time=TODAY - (20 - 3 * visit - chance.randrange(3)) * DAY)
+        collection.add_many(pages)
+        recent, _ = in_span(list(latest.values()), window=4 * DAY)
+        assert reference.stored(collection) == reference.recount(list(latest.values()), "/")
+        assert reference.stored(collection, window="4d") == reference.recount(recent, "/")
+    assert collection.check().ok
