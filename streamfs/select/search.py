@@ -38,7 +38,8 @@ class Search:
         labels = self.evidence.labels
         if not self.metric.bounded:
             return np.zeros(len(labels))
-        thresholds: Floats = self._bounds[:, 0] / 32
+        # A guess. It is higher for a small label, where a low one would rule out nothing.
+        thresholds: Floats = self._bounds[:, 0] * np.clip(4 / np.maximum(self._sizes, 1), 1 / 32, 1 / 2)
         hint = self.evidence.counts.hints.get(self._name)
         if hint is not None:
             known = np.flatnonzero(labels < len(hint))
