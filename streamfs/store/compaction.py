@@ -13,6 +13,7 @@ from streamfs.store.keys import ShardKeys
 
 CHUNK_BYTES = 1 << 20
 _CHUNKS_A_CALL = 500
+_SWEPT_A_CALL = 25
 
 
 def compact(store: Store, shard: ShardKeys, tail: int = 0) -> bool:
@@ -108,7 +109,7 @@ def sweep(store: Store, shard: ShardKeys) -> None:
     used = {chunk for block in manifest.blocks for chunk in block.chunks}
     names = (name.decode() for name in store.server.call("HKEYS", shard.chunks))
     unused = [name for name in names if name not in used and not name.startswith(f"{manifest.generation}:")]
-    for start in range(0, len(unused), 100):
+    for start in range(0, len(unused), _SWEPT_A_CALL):
         store.server.script(
-            "sweep_chunks", (shard.state, shard.chunks), manifest.id, *unused[start : start + 100]
+            "sweep_chunks", (shard.state, shard.chunks), manifest.id, *unused[start : start + _SWEPT_A_CALL]
         )
