@@ -1,10 +1,13 @@
 """Writing results. Terms, labels and reasons come from the open web, so here they are made inert."""
 
 import csv
+import io
 import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import lru_cache
+from itertools import islice
 from typing import Any
 
 _CONTROL = re.compile("[\x00-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
@@ -64,11 +67,16 @@ def print_json(value: object) -> None:
 
 def print_csv(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
     """CSV in which text that a spreadsheet would run as a formula starts with an apostrophe."""
-    writer = csv.writer(sys.stdout, lineterminator="\n")
-    writer.writerow(header)
-    writer.writerows([_csv_text(value) if type(value) is str else value for value in row] for row in rows)
+    safe = ([_csv_text(value) if type(value) is str else value for value in row] for row in rows)
+    part: list[Sequence[object]] = [header]
+    while part:  # Standard output may have no buffer.
+        text = io.StringIO()
+        csv.writer(text, lineterminator="\n").writerows(part)
+        sys.stdout.write(text.getvalue())
+        part = list(islice(safe, 500))
 
 
+@lru_cache(maxsize=16_384)
 def _csv_text(text: str) -> str:
     return inert(
         f"'{text}" if text.lstrip(" ").startswith(_FORMULA) and not _NUMBER.fullmatch(text) else text
