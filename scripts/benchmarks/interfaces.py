@@ -69,7 +69,8 @@ def python_calls(url: str, documents: Documents) -> Iterator[tuple[str, float, s
     )
     start = time.perf_counter()
     matrix = vectoriser.fit_transform(texts)
-    fit, score = time.perf_counter() - start, best_of(2, lambda: np.argsort(chi2(matrix, labels)[0]))
+    classes = np.unique(labels, return_inverse=True)[1]
+    fit, score = time.perf_counter() - start, best_of(2, lambda: np.argsort(chi2(matrix, classes)[0]))
     yield FIT, fit + score, None
     yield CHI2, score, None
     with streamfs.Collection("calls", url).create() as ours, streamfs.Collection("copy", url) as copy:
