@@ -20,8 +20,8 @@ LIVE = {"bucket": "10s", "retention": "10m"}
 """The settings of a collection for ``flow``."""
 _RATE, _TICK, _PAST_BUCKETS = 120, 0.1, 18
 _BAD = (
-    '{"id": "wire-17", "title": "Harvest report", "labels": ["farming"]}',
-    '{"text": "Final goes to penalties", "labels": ["sport"], "time": "last Tuesday"}',
+    b'{"id": "wire-17", "title": "Harvest report", "labels": ["farming"]}',
+    b'{"text": "Final goes to penalties", "labels": ["sport"], "time": "last Tuesday"}',
 )
 _EVERYDAY = "said today 记者 report week people 今天 officials expected new 表示 plan 消息"
 _SHARES = (2, 3, 5, 4)
@@ -64,7 +64,7 @@ def flow(collection: Collection, stop: threading.Event) -> None:
     start = clock.now() / clock.SECOND
     past = (start - age * width / 4 for age in range(_PAST_BUCKETS * 4, 0, -1))
     collection.add_many(item for time in past for item in at(time, round(_RATE * width / 4)))
-    redis_stream.append(collection.server, collection.store().keys.stream, [("doc", bad) for bad in _BAD])
+    redis_stream.append(collection.server, collection.store().keys.stream, [(bad, None) for bad in _BAD])
     while not stop.wait(_TICK):
         now = clock.now() / clock.SECOND
         collection.publish(at(now, round(_RATE * _TICK * (1 + 0.6 * math.sin((now - start) / 4)))))

@@ -117,14 +117,14 @@ def count(writer: Writer, messages: Iterable[Message], progress: Progress | None
 def publish(store: Store, messages: Iterable[Message], progress: Progress | None = None) -> Report:
     """Put messages on the collection's stream. ``added`` counts those sent; bad ones are refused here."""
 
-    def send(prepared: tuple[list[tuple[Any, ...]], Report]) -> Report:
+    def send(prepared: tuple[list[tuple[bytes, int | None]], Report]) -> Report:
         redis_stream.append(store.server, store.keys.stream, prepared[0])
         return prepared[1]
 
     return Feed(_entries, send, progress).run(messages)
 
 
-def _entries(messages: list[Message]) -> tuple[list[tuple[Any, ...]], Report]:
+def _entries(messages: list[Message]) -> tuple[list[tuple[bytes, int | None]], Report]:
     entries, report = [], Report()
     for message in messages:
         try:
@@ -133,9 +133,7 @@ def _entries(messages: list[Message]) -> tuple[list[tuple[Any, ...]], Report]:
             report.refused += 1
             report.errors.append((message.origin, str(error)))
             continue
-        entries.append(
-            ("doc", payload) if message.stamp is None else ("doc", payload, "stamp", message.stamp)
-        )
+        entries.append((payload, message.stamp))
     report.added = len(entries)
     return entries, report
 

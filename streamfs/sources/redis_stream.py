@@ -4,8 +4,9 @@ import logging
 import os
 import socket
 import time
-from collections.abc import Container, Iterable, Sequence
+from collections.abc import Container, Iterable
 from contextlib import suppress
+from itertools import chain
 from typing import Any
 
 import orjson
@@ -148,14 +149,10 @@ def _group(server: Server, key: str, group: str) -> dict[str, Any] | None:
     return next((info for info in groups if info["name"] == group.encode()), None)
 
 
-def append(server: Server, key: str, entries: Iterable[Sequence[Any]]) -> None:
-    """Add entries, each a flat sequence of fields and values, in one round trip."""
-    client = server.client
-    with server.translated():
-        pipeline = client.pipeline(transaction=False)
-        for entry in entries:
-            pipeline.execute_command("XADD", key, "*", *entry)
-        pipeline.execute()
+def append(server: Server, key: str, entries: Iterable[tuple[bytes, int | None]]) -> None:
+    """Add encoded documents, each with its stamp if it has one. All are added, or none."""
+    pairs = ((payload, b"" if stamp is None else stamp) for payload, stamp in entries)
+    server.script("append", (key,), *chain.from_iterable(pairs))
 
 
 def _plain(entry: dict[bytes, bytes], lists: Container[str | None], page: str) -> Fields:
