@@ -17,6 +17,10 @@ from numba.extending import intrinsic
 
 from streamfs.arrays import Array
 
+# Once glibc has freed a block this large, it keeps smaller ones for reuse. Otherwise it returns the loops'
+# scratch arrays to the system after each batch, and faulting them in again takes a third of the time.
+np.empty(30 << 20, np.uint8)
+
 _Function = TypeVar("_Function", bound=Callable[..., Any])
 
 
