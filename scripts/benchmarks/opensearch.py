@@ -189,7 +189,8 @@ def ours(documents: Documents, steps: list[Documents]) -> tuple[Figures, float, 
             collection.create().drop()
             publishing.append(seconds(lambda: collection.publish(documents)))
             start, running = time.perf_counter(), [worker.submit(consume, url) for worker in workers]
-            while any(collection.status()["queue"].values()) and not any(one.done() for one in running):
+            stream = collection.store().keys.stream  # Workers trim what they have counted.
+            while collection.server.client.xlen(stream) and not any(one.done() for one in running):
                 time.sleep(0.01)
             collection.compact()
             taken = time.perf_counter() - start
