@@ -4,7 +4,7 @@ from typing import Any, NamedTuple, Protocol
 
 from streamfs.message import Message
 
-BATCH_MESSAGES = 2000
+BATCH_MESSAGES = 1000
 BATCH_BYTES = 4 << 20
 
 
