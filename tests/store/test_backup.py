@@ -10,9 +10,12 @@ import pytest
 import zstandard
 
 from streamfs import InvalidFile, StreamfsError
+from streamfs.feed import as_messages
 from streamfs.message import Message
 from streamfs.store import catalog, keys
+from streamfs.store.batch import prepare
 from streamfs.store.dead_letters import DeadLetters
+from streamfs.store.writer import Writer
 from tests import reference
 from tests.reference import DAY
 
@@ -55,8 +58,11 @@ def test_an_import_has_the_same_counts_versions_tombstones_and_extras(
 def test_an_export_beside_a_writer_is_one_moment(collection, make_collection):
     """The writer rewrites all documents in one commit, so a mixed export would show two terms."""
 
+    committer = Writer(collection.store(create=True))
+
     def rewrite(number):
-        collection.add_many({"id": str(i), "tokens": [f"v{number}"], "labels": ["a"]} for i in range(1500))
+        documents = ({"id": str(i), "tokens": [f"v{number}"], "labels": ["a"]} for i in range(1500))
+        committer.commit(prepare(collection.settings, list(as_messages(documents))))
 
     rewrite(0)
     stop = threading.Event()
@@ -69,6 +75,7 @@ def test_an_export_beside_a_writer_is_one_moment(collection, make_collection):
     finally:
         stop.set()
         writer.join()
+        committer.finish()
     for data in files:
         copy = make_collection()
         copy.restore(io.BytesIO(data))
