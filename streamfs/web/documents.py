@@ -140,9 +140,10 @@ async def _answer(call: Call, found: Vocabulary, rows: Callable[[list[Content]],
             call.request, {"version": found.version, **(answers[0] if single else {"results": answers})}
         )
 
-    if len(call.body) <= _SHORT and (parsed := parse())[1]:
+    parsed = parse() if len(call.body) <= _SHORT else None
+    if parsed and parsed[1]:
         return work(*parsed)
-    return await to_thread.run_sync(lambda: work(*parse()), abandon_on_cancel=True)
+    return await to_thread.run_sync(lambda: work(*(parsed or parse())), abandon_on_cancel=True)
 
 
 def _content(item: object, index: int | None) -> Content:
