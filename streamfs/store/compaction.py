@@ -48,7 +48,6 @@ class Draft:
         self._attempt = secrets.token_hex(6)
         self._written: list[str] = []
         self._unsent: dict[str, bytes] = {}
-        self._unsent_bytes = 0
         self.total, self.buckets = manifest.total, dict(manifest.buckets)
 
     def fold(self, deltas: list[Table], tables: dict[Block, Table]) -> None:
@@ -89,8 +88,7 @@ class Draft:
         block = Block(name, -(-len(data) // CHUNK_BYTES), table.weight, documents)
         for part, chunk in enumerate(block.chunks):
             self._unsent[chunk] = data[part * CHUNK_BYTES : (part + 1) * CHUNK_BYTES]
-            self._unsent_bytes += len(self._unsent[chunk])
-            if self._unsent_bytes >= CHUNK_BYTES or len(self._unsent) >= _CHUNKS_A_CALL:
+            if sum(map(len, self._unsent.values())) >= CHUNK_BYTES or len(self._unsent) >= _CHUNKS_A_CALL:
                 self._send()
         self._written += block.chunks
         return block
@@ -100,7 +98,7 @@ class Draft:
         if self._unsent:
             keys = self._shard.state, self._shard.chunks
             self._store.server.script("write_chunks", keys, self._old.id, *chain(*self._unsent.items()))
-        self._unsent, self._unsent_bytes = {}, 0
+            self._unsent = {}
 
 
 def sweep(store: Store, shard: ShardKeys) -> None:
